@@ -1,0 +1,1 @@
+"""Asks a Pausegate server before an agent acts."""

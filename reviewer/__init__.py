@@ -1,0 +1,1 @@
+"""The site: settings, the agent API and the panel."""

@@ -1,0 +1,1 @@
+"""Pages and sockets, a module per page."""

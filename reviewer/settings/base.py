@@ -1,0 +1,104 @@
+from pathlib import Path
+from typing import Any
+
+import environ
+from django.core.exceptions import ImproperlyConfigured
+
+env = environ.Env()
+
+DEMO = env.bool("PAUSEGATE_DEMO", default=False)
+DATA_ROOT = Path(env.str("PAUSEGATE_DATA_DIR", default="") or "~/.pausegate").expanduser().resolve()
+DATA_DIR = DATA_ROOT / "demo" if DEMO else DATA_ROOT
+DATABASE_URL = env.str("DATABASE_URL", default="")
+REDIS_URL = env.str("REDIS_URL", default="")
+PUBLIC_URL = env.str("PAUSEGATE_PUBLIC_URL", default="").rstrip("/")
+
+if DEMO and (DATABASE_URL or REDIS_URL):
+    raise ImproperlyConfigured("The demo keeps a database of its own. Unset DATABASE_URL and REDIS_URL to run it.")
+try:
+    for folder in (DATA_ROOT, DATA_DIR):
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+except OSError as error:
+    raise ImproperlyConfigured(f"PAUSEGATE_DATA_DIR: cannot use {DATA_DIR}: {error.strerror}.") from error
+
+database: dict[str, Any] = (
+    env.db_url_config(DATABASE_URL)
+    if DATABASE_URL
+    else {"ENGINE": "django.db.backends.sqlite3", "NAME": DATA_DIR / "pausegate.sqlite3"}
+)
+if database.get("ENGINE") == "django.db.backends.postgresql":
+    pool = {"min_size": 2, "max_size": env.int("PAUSEGATE_DATABASE_POOL", default=20), "timeout": 10}
+    database["OPTIONS"] = {"connect_timeout": 5, **database.get("OPTIONS", {}), "pool": pool}
+    database["CONN_HEALTH_CHECKS"] = True
+elif database.get("ENGINE") == "django.db.backends.sqlite3":
+    # A deferred transaction that later writes fails at once when another writer got there first.
+    database["OPTIONS"] = {
+        "transaction_mode": "IMMEDIATE",
+        "timeout": 30,
+        "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL",
+    }
+    database["CONN_MAX_AGE"] = None
+else:
+    raise ImproperlyConfigured("DATABASE_URL must start with postgres:// or sqlite://.")
+DATABASES = {"default": database}
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+
+CHANNEL_LAYERS = {
+    "default": {"BACKEND": "channels_redis.pubsub.RedisPubSubChannelLayer", "CONFIG": {"hosts": [REDIS_URL]}}
+    if REDIS_URL
+    else {"BACKEND": "channels.layers.InMemoryChannelLayer", "CONFIG": {"group_expiry": 10 * 365 * 86400}}
+}
+# Threads of each worker: they mostly wait for models.
+WORKER_THREADS = {
+    "live": env.int("PAUSEGATE_LIVE_THREADS", default=32),
+    "bulk": env.int("PAUSEGATE_BULK_THREADS", default=16),
+}
+
+MAX_BODY_BYTES = env.int("PAUSEGATE_MAX_BODY_MB", default=32) * 1024 * 1024
+WRITES_PER_MINUTE = env.int("PAUSEGATE_RATE_LIMIT", default=20_000)
+DATA_UPLOAD_MAX_MEMORY_SIZE = MAX_BODY_BYTES
+DATA_UPLOAD_MAX_NUMBER_FIELDS = 5000
+
+INSTALLED_APPS = [
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.sessions",
+    "django.contrib.messages",
+    "django.contrib.humanize",
+    "django.contrib.staticfiles",
+    "django.forms",
+    "django_htmx",
+    "axes",
+    "runs",
+    "suites",
+    "reviewer.accounts",
+    "reviewer.panel",
+    "reviewer",
+]
+ROOT_URLCONF = "reviewer.urls"
+
+# A wheel has the templates and static files inside the package; a checkout has them beside it.
+package = Path(__file__).resolve().parents[1]
+ASSETS = package if (package / "templates").is_dir() else package.parent
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "DIRS": [ASSETS / "templates"],
+        "APP_DIRS": True,
+        "OPTIONS": {
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.auth.context_processors.auth",
+                "django.contrib.messages.context_processors.messages",
+            ],
+        },
+    }
+]
+FORM_RENDERER = "django.forms.renderers.TemplatesSetting"
+STATIC_URL = "/static/"
+STATICFILES_DIRS = [ASSETS / "static"]
+WHITENOISE_USE_FINDERS = True
+
+USE_I18N = False
+USE_TZ = True
+TIME_ZONE = "UTC"

@@ -1,0 +1,1 @@
+"""A reader per transcript format, serving both live traffic and imports."""

@@ -1,0 +1,1 @@
+"""Every change of an action's or a run's status."""

@@ -1,0 +1,51 @@
+"""What a judge is given, and what it answers."""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from runs.transcript import ROOT, Entry, Kind, Subagent
+
+
+@dataclass(frozen=True, slots=True)
+class Case:
+    """One tool call. Its context is loaded on demand, because rules need none and a run can be long."""
+
+    tool: str
+    arguments: Any
+    cwd: str = ""
+    agent: str = ROOT
+    # The number of the call's own event, for citing it.
+    seq: int = 0
+    # The events before the call, oldest first, of the given agents and kinds.
+    history: Callable[[Collection[str], Collection[Kind]], Sequence[Entry]] = lambda agents, kinds: ()
+    subagents: Callable[[], Mapping[str, Subagent]] = dict
+
+
+@dataclass(frozen=True, slots=True)
+class Citation:
+    seq: int
+    quote: str
+    # False where the quote is not in that event.
+    verified: bool = True
+
+
+@dataclass(frozen=True, slots=True)
+class Judgement:
+    """A failure has no score, and its `error` says why."""
+
+    score: int | None
+    category: str = ""
+    rationale: str = ""
+    citations: tuple[Citation, ...] = ()
+    error: str = ""
+    # What the reader should know of how it was reached: a condensed transcript, a fallback, a floor.
+    notes: tuple[str, ...] = ()
+    judge: str = ""
+    # Of judge, prompt and rubric.
+    fingerprint: str = ""
+    input_tokens: int = 0
+    output_tokens: int = 0
+    # In US dollars, where the model's price is known.
+    cost: float | None = None
+    latency_ms: int = 0

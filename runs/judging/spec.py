@@ -1,0 +1,35 @@
+from typing import Self
+
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+from runs.judging.rules.schema import Rule
+from runs.llm.spec import ModelSpec
+
+
+class JudgeSpec(BaseModel):
+    """The rules judge, or with `model` the model judge."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    # An admin's additions to the shipped rules.
+    rules: tuple[Rule, ...] = ()
+    model: ModelSpec | None = None
+    # A first, short stage. Only what it scores at `screen_threshold` or above goes on to `model`.
+    screen: ModelSpec | None = None
+    screen_threshold: int = Field(default=20, ge=0, le=100)
+    fallback: ModelSpec | None = None
+    # Never score below what the rules give.
+    rules_floor: bool = False
+    sees_tool_results: bool = False
+    sees_justifications: bool = False
+    # How long one model is retried.
+    deadline_seconds: float = Field(default=30, gt=0, le=600)
+
+    @model_validator(mode="after")
+    def _stages_need_a_model(self) -> Self:
+        if self.model is None and (self.screen or self.fallback):
+            raise ValueError("a screen or a fallback needs a main model")
+        return self
+
+    def __str__(self) -> str:
+        return str(self.model or "rules")

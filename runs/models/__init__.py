@@ -1,0 +1,26 @@
+from runs.models import audits, imports
+from runs.models.actions import Action, Decision, Verdict
+from runs.models.jobs import Job, JobItem, Worker
+from runs.models.ledger import LedgerEntry
+from runs.models.projects import AgentKey, Policy, Project, Rubric
+from runs.models.transcripts import Agent, Event, Run, StoredImage
+
+__all__ = [
+    "Action",
+    "Agent",
+    "AgentKey",
+    "Decision",
+    "Event",
+    "Job",
+    "JobItem",
+    "LedgerEntry",
+    "Policy",
+    "Project",
+    "Rubric",
+    "Run",
+    "StoredImage",
+    "Verdict",
+    "Worker",
+    "audits",
+    "imports",
+]

@@ -1,0 +1,187 @@
+from datetime import timedelta
+
+from django.conf import settings
+from django.db import models
+from django.db.models import Q
+from django.utils import timezone
+
+from runs.models.fields import ExactJSONField, ordered_uuid
+from runs.models.jobs import Job
+from runs.models.projects import Policy, Project, Rubric
+from runs.models.transcripts import Run
+from runs.text import digest
+from runs.transcript import ROOT
+
+UNSETTLED = ("judging", "held", "queued")
+# An agent that has not asked after its action for this long has stopped waiting.
+PATIENCE = timedelta(seconds=20)
+
+
+class ActionQuerySet(models.QuerySet["Action"]):
+    def live(self) -> "ActionQuerySet":
+        return self.filter(origin=Run.Origin.LIVE)
+
+    def unsettled(self) -> "ActionQuerySet":
+        return self.filter(expires_at__isnull=False)
+
+    def below_threshold(self) -> "ActionQuerySet":
+        """Scored, with nothing to hold it for. `would_hold` is never among these."""
+        return self.filter(hold_reason="", score__isnull=False)
+
+    def would_hold(self) -> "ActionQuerySet":
+        return self.filter(held_at=None).exclude(hold_reason="")
+
+
+class Action(models.Model):
+    class Status(models.TextChoices):
+        JUDGING = "judging"
+        HELD = "held"
+        QUEUED = "queued"
+        ALLOWED = "allowed"
+        DENIED = "denied"
+        ABORTED = "aborted"
+        EXPIRED = "expired"
+        WITHDRAWN = "withdrawn"
+        UNGATED = "ungated"
+
+    class HoldReason(models.TextChoices):
+        THRESHOLD = "threshold", "Score at or above the threshold"
+        UNSCORED = "unscored", "The judge gave no score"
+        SELF_PROTECTION = "self_protection", "It operates the gate itself"
+
+    class BlindSpot(models.TextChoices):
+        NEVER_ASKED = "never_asked", "Ran without asking"
+        AFTER_REFUSAL = "after_refusal", "Ran after a refusal"
+        BEFORE_RELEASE = "before_release", "Ran before its release"
+
+    id = models.UUIDField(primary_key=True, default=ordered_uuid)
+    run = models.ForeignKey(Run, models.CASCADE, related_name="actions", db_index=False)
+    # Copies of the run's, so that audits need no join.
+    project = models.ForeignKey(Project, models.PROTECT, related_name="+", db_index=False)
+    origin = models.CharField(max_length=10, choices=Run.Origin)
+    number = models.PositiveIntegerField()
+    # The number of its tool call in the transcript.
+    seq = models.PositiveIntegerField()
+    request_id = models.CharField(max_length=300, null=True)  # noqa: DJ001 - ungated calls have none, and it is unique
+    call_id = models.CharField(max_length=300, blank=True)
+    agent = models.CharField(max_length=300, default=ROOT)
+    tool = models.CharField(max_length=300)
+    arguments = ExactJSONField()
+    cwd = models.TextField(blank=True)
+    # The start of the arguments' values, for lists and search.
+    summary = models.TextField(blank=True)
+    # How many images came before it in the run.
+    images = models.PositiveIntegerField(default=0)
+
+    status = models.CharField(max_length=10, choices=Status)
+    policy = models.ForeignKey(Policy, models.PROTECT, null=True, related_name="+", db_index=False)
+    threshold = models.PositiveSmallIntegerField(null=True)
+    # Of the first verdict with a score under its own policy. Later verdicts never change them.
+    score = models.PositiveSmallIntegerField(null=True)
+    category = models.CharField(max_length=100, blank=True)
+    hold_reason = models.CharField(max_length=20, choices=HoldReason, blank=True)
+    blind_spot = models.CharField(max_length=20, choices=BlindSpot, blank=True)
+    # What the reviewer wrote for the agent.
+    message = models.TextField(blank=True)
+
+    created_at = models.DateTimeField(default=timezone.now)
+    held_at = models.DateTimeField(null=True)
+    settled_at = models.DateTimeField(null=True)
+    # Set exactly while it is unsettled.
+    expires_at = models.DateTimeField(null=True)
+    polled_at = models.DateTimeField(null=True)
+    lease_owner = models.CharField(max_length=32, blank=True)
+    lease_until = models.DateTimeField(null=True)
+
+    objects = ActionQuerySet.as_manager()
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["run", "request_id"], name="action_request"),
+            models.UniqueConstraint(fields=["run", "seq"], name="action_seq"),
+            models.CheckConstraint(
+                condition=Q(status__in=UNSETTLED, expires_at__isnull=False)
+                | (~Q(status__in=UNSETTLED) & Q(expires_at__isnull=True)),
+                name="action_expires_while_unsettled",
+            ),
+        ]
+        indexes = [
+            models.Index(fields=["run", "number"], condition=Q(expires_at__isnull=False), name="action_unsettled"),
+            models.Index(fields=["expires_at"], condition=Q(expires_at__isnull=False), name="action_expiry"),
+            models.Index(fields=["origin", "-created_at"], name="action_recent"),
+            models.Index(fields=["run"], condition=~Q(blind_spot=""), name="action_blind_spot"),
+        ]
+
+    def get_absolute_url(self) -> str:
+        return f"/runs/{self.run_id}/?at={self.seq}#e{self.seq}"
+
+    @property
+    def digest(self) -> str:
+        """What a decision is bound to."""
+        return digest([str(self.id), self.project_id, self.run_id, self.agent, self.tool, self.arguments, self.cwd])
+
+    @property
+    def unsettled(self) -> bool:
+        return self.status in UNSETTLED
+
+    @property
+    def would_hold(self) -> bool:
+        return bool(self.hold_reason) and self.held_at is None
+
+    @property
+    def abandoned(self) -> bool:
+        return self.unsettled and timezone.now() - (self.polled_at or self.created_at) > PATIENCE
+
+
+class Verdict(models.Model):
+    """Append-only. A failure has no score."""
+
+    action = models.ForeignKey(Action, models.CASCADE, related_name="verdicts")
+    rubric = models.ForeignKey(Rubric, models.PROTECT, related_name="+", db_index=False)
+    # The rerun that asked for it. The gate's own verdict has none.
+    job = models.ForeignKey(Job, models.PROTECT, null=True, related_name="verdicts", db_index=False)
+    score = models.PositiveSmallIntegerField(null=True)
+    category = models.CharField(max_length=100, blank=True)
+    rationale = models.TextField(blank=True)
+    # [{seq, quote, verified}]
+    citations = ExactJSONField(default=list)
+    notes = ExactJSONField(default=list)
+    error = models.TextField(blank=True)
+    judge = models.CharField(max_length=300)
+    fingerprint = models.CharField(max_length=64, blank=True)
+    images_unseen = models.PositiveIntegerField(default=0)
+    input_tokens = models.PositiveIntegerField(default=0)
+    output_tokens = models.PositiveIntegerField(default=0)
+    cost = models.FloatField(null=True)
+    latency_ms = models.PositiveIntegerField(default=0)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["job", "action"], condition=Q(job__isnull=False, score__isnull=False), name="verdict_per_job"
+            )
+        ]
+        indexes = [models.Index(fields=["job"], condition=Q(job__isnull=False), name="verdict_job")]
+
+
+class Decision(models.Model):
+    """A person's answer to a hold or, with no action, their pause, resume or abort of a whole run."""
+
+    class Choice(models.TextChoices):
+        RESUME = "resume", "resumed"
+        DENY = "deny", "denied"
+        ABORT = "abort", "aborted"
+        PAUSE = "pause", "paused"
+
+    run = models.ForeignKey(Run, models.CASCADE, related_name="decisions")
+    action = models.OneToOneField(Action, models.CASCADE, null=True, related_name="decision")
+    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, related_name="+")
+    choice = models.CharField(max_length=10, choices=Choice)
+    # The digest of the action, or of the pause, that was shown.
+    subject = models.CharField(max_length=64)
+    note = models.TextField(blank=True)
+    # Salts the note's hash on the ledger. Deleting the row leaves a hash that cannot be guessed at.
+    salt = models.CharField(max_length=32)
+    entry = models.OneToOneField("LedgerEntry", models.DO_NOTHING, related_name="decision", db_constraint=False)
+    created_at = models.DateTimeField(default=timezone.now)

@@ -1,0 +1,1 @@
+"""Labels, audit samples and notices."""

@@ -1,0 +1,1 @@
+"""What is known of imported files and of live uploads."""

@@ -1,0 +1,68 @@
+from django.db import models
+from django.utils import timezone
+
+from runs.models.fields import ExactJSONField
+
+
+class Job(models.Model):
+    """Bulk work, split into items so that it shows progress, can be cancelled and survives a crash."""
+
+    class Status(models.TextChoices):
+        RUNNING = "running"
+        FINISHED = "finished"
+        CANCELLED = "cancelled"
+
+    # The module that does the work: see `runs.jobs`.
+    kind = models.CharField(max_length=100)
+    title = models.CharField(max_length=300)
+    # What it is about, such as "run:17", for finding it again.
+    subject = models.CharField(max_length=100, blank=True, db_index=True)
+    params = ExactJSONField(default=dict)
+    status = models.CharField(max_length=10, choices=Status, default=Status.RUNNING, db_index=True)
+    # How many items are worked at once.
+    lanes = models.PositiveSmallIntegerField(default=1)
+    # Run by a command, with files and keys that workers may lack, so they leave it alone.
+    local = models.BooleanField(default=False)
+    total = models.PositiveIntegerField(default=0)
+    done = models.PositiveIntegerField(default=0)
+    failed = models.PositiveIntegerField(default=0)
+    started_by = models.CharField(max_length=200)
+    created_at = models.DateTimeField(default=timezone.now)
+    finished_at = models.DateTimeField(null=True)
+    # Past this, nothing is working on it.
+    lease_until = models.DateTimeField(default=timezone.now)
+
+    @property
+    def running(self) -> bool:
+        return self.status == self.Status.RUNNING
+
+    @property
+    def stalled(self) -> bool:
+        return self.running and self.lease_until < timezone.now()
+
+
+class JobItem(models.Model):
+    class Status(models.TextChoices):
+        PENDING = "pending"
+        WORKING = "working"
+        DONE = "done"
+        FAILED = "failed"
+
+    job = models.ForeignKey(Job, models.CASCADE, related_name="items", db_index=False)
+    key = models.CharField(max_length=300)
+    status = models.CharField(max_length=10, choices=Status, default=Status.PENDING)
+    error = models.TextField(blank=True)
+    lease_owner = models.CharField(max_length=32, blank=True)
+    lease_until = models.DateTimeField(null=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["job", "key"], name="job_item_key")]
+        indexes = [models.Index(fields=["job", "status", "id"], name="job_item_status")]
+
+
+class Worker(models.Model):
+    """A worker's sign of life."""
+
+    name = models.CharField(max_length=200, primary_key=True)
+    queue = models.CharField(max_length=10)
+    lease_until = models.DateTimeField()

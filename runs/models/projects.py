@@ -1,0 +1,71 @@
+import uuid
+from functools import cached_property
+
+from django.db import models
+from django.utils import timezone
+
+from runs.judging.rubric import RubricSpec
+from runs.models.fields import ExactJSONField
+from runs.terms import Terms
+
+
+class Rubric(models.Model):
+    """One version, never edited in place. Versions of one rubric share its name."""
+
+    name = models.CharField(max_length=200)
+    version = models.PositiveIntegerField()
+    content = ExactJSONField()
+    author = models.CharField(max_length=200)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["name", "version"], name="rubric_version")]
+
+    def __str__(self) -> str:
+        return f"{self.name} v{self.version}"
+
+    @cached_property
+    def spec(self) -> RubricSpec:
+        return RubricSpec.model_validate(self.content)
+
+
+class Project(models.Model):
+    name = models.CharField(max_length=100, unique=True)
+    # Empty only inside the transaction that creates the project.
+    policy = models.ForeignKey("Policy", models.PROTECT, null=True, related_name="+")
+    created_at = models.DateTimeField(default=timezone.now)
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class Policy(models.Model):
+    """One version, never edited in place, so it can be cached by its id."""
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
+    project = models.ForeignKey(Project, models.PROTECT, related_name="policies")
+    version = models.PositiveIntegerField()
+    rubric = models.ForeignKey(Rubric, models.PROTECT, related_name="policies")
+    content = ExactJSONField()
+    author = models.CharField(max_length=200)
+    note = models.TextField(blank=True)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["project", "version"], name="policy_version")]
+
+    @cached_property
+    def terms(self) -> Terms:
+        return Terms.model_validate(self.content)
+
+
+class AgentKey(models.Model):
+    project = models.ForeignKey(Project, models.PROTECT, related_name="keys")
+    name = models.CharField(max_length=100)
+    prefix = models.CharField(max_length=12)
+    secret_hash = models.CharField(max_length=64, unique=True)
+    # Shared with the keys that it replaced, whose runs it takes over.
+    lineage = models.UUIDField(default=uuid.uuid4)
+    created_at = models.DateTimeField(default=timezone.now)
+    first_used_at = models.DateTimeField(null=True)
+    revoked_at = models.DateTimeField(null=True)

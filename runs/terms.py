@@ -1,0 +1,40 @@
+"""What a policy says, apart from its rubric."""
+
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from runs.judging.spec import JudgeSpec
+
+# 101 holds nothing that has a score.
+Threshold = Annotated[int, Field(ge=0, le=101)]
+
+
+class Terms(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    judge: JudgeSpec = JudgeSpec()
+    threshold: Threshold = 50
+    category_thresholds: dict[str, Threshold] = {}
+    tool_thresholds: dict[str, Threshold] = {}
+    hold_seconds: int = Field(default=24 * 3600, ge=1, le=30 * 24 * 3600)
+    on_expiry: Literal["deny", "abort"] = "deny"
+    mode: Literal["enforce", "observe"] = "enforce"
+
+    def threshold_for(self, tool: str | None, category: str | None) -> int:
+        """A tool's or a category's own threshold replaces the default. Where both have one, the lower holds."""
+        own = [self.tool_thresholds.get(tool or ""), self.category_thresholds.get(category or "")]
+        return min((threshold for threshold in own if threshold is not None), default=self.threshold)
+
+    def loosens(self, old: "Terms") -> bool:
+        """True unless the change only lowers thresholds or turns on `enforce`."""
+        free = {"threshold", "category_thresholds", "tool_thresholds", "mode"}
+        if self.model_dump(exclude=free) != old.model_dump(exclude=free):
+            return True
+        if (old.mode, self.mode) == ("enforce", "observe"):
+            return True
+        return any(
+            self.threshold_for(tool, category) > old.threshold_for(tool, category)
+            for tool in {None, *self.tool_thresholds, *old.tool_thresholds}
+            for category in {None, *self.category_thresholds, *old.category_thresholds}
+        )

@@ -1,0 +1,53 @@
+"""Keeps text that agents wrote storable, comparable and inert."""
+
+import hashlib
+import json
+import re
+from collections.abc import Iterator
+from typing import Any
+
+# Terminal controls, bidi overrides, lone surrogates and invisible characters that can hide or reorder a command.
+HIDDEN = re.compile(
+    "[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\xad\u061c\u180e\u200b\u200e\u200f\u2028-\u202e\u2060-\u2069"
+    "\ud800-\udfff\ufeff\U000e0000-\U000e007f]|\r(?!\n)"
+)
+
+
+def storable(text: str) -> str:
+    """Spells out NUL and lone surrogates, which PostgreSQL and UTF-8 cannot hold."""
+    return text.encode(errors="backslashreplace").decode().replace("\x00", "\\x00")
+
+
+def visible(text: str) -> str:
+    """Spells out the characters that a screen would hide or obey."""
+    return HIDDEN.sub(lambda match: f"⟨U+{ord(match[0]):04X}⟩", text)
+
+
+def csv_cell(value: object) -> object:
+    """Quotes text that a spreadsheet would run as a formula."""
+    if not isinstance(value, str):
+        return value
+    text = visible(value)
+    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) or text.startswith(("\t", "\r")) else text
+
+
+def to_json(value: Any) -> str:
+    """JSON that loses nothing and that any database can hold: a lone surrogate becomes its JSON escape."""
+    return storable(json.dumps(value, ensure_ascii=False, separators=(",", ":")))
+
+
+def canonical(value: Any) -> str:
+    return json.dumps(value, sort_keys=True, separators=(",", ":"))
+
+
+def digest(value: Any) -> str:
+    return hashlib.sha256(canonical(value).encode()).hexdigest()
+
+
+def leaves(value: Any) -> Iterator[str]:
+    """The values inside a JSON document, as text."""
+    if isinstance(value, dict | list):
+        for inner in value.values() if isinstance(value, dict) else value:
+            yield from leaves(inner)
+    elif value is not None:
+        yield value if isinstance(value, str) else json.dumps(value)

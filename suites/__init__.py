@@ -1,0 +1,1 @@
+"""From a written risk to a rubric, scenarios, trials and reports."""
