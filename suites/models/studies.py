@@ -1,0 +1,1 @@
+"""References, coverage labels and studies."""
