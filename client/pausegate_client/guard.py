@@ -1,0 +1,96 @@
+"""The decorator that puts a Python callable behind the gate."""
+
+import functools
+import inspect
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import aclosing, contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from pausegate_client.answers import Answer
+from pausegate_client.server import Json
+
+if TYPE_CHECKING:
+    from pausegate_client.gate import Agent
+
+
+@contextmanager
+def recording_errors(agent: "Agent", call_id: str) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        agent.result(call_id, f"{type(error).__name__}: {error}", outcome="error")
+        raise
+
+
+class Guard:
+    def __init__(self, agent: "Agent", tool: Callable[..., Any], name: str, cwd: object) -> None:
+        self.agent = agent
+        self.tool = tool
+        self.cwd = cwd
+        named = tool.func if isinstance(tool, functools.partial) else tool
+        self.name = name or getattr(named, "__name__", type(named).__name__)
+
+    def wrapper(self) -> Callable[..., Any]:
+        """A function of the tool's own kind and signature, since frameworks read both."""
+
+        def call(*args: Any, **kwargs: Any) -> Any:
+            answer = self._ask(args, kwargs)
+            with self._running(answer):
+                result = self.tool(*args, **kwargs)
+            self.agent.result(answer.call_id, result)
+            self.agent.run.flush()
+            return result
+
+        async def call_async(*args: Any, **kwargs: Any) -> Any:
+            answer = await self._ask_async(args, kwargs)
+            with self._running(answer):
+                result = await self.tool(*args, **kwargs)
+            self.agent.result(answer.call_id, result)
+            await self.agent.run.flush_async()
+            return result
+
+        async def stream_async(*args: Any, **kwargs: Any) -> AsyncIterator[Any]:
+            answer, items = await self._ask_async(args, kwargs), []
+            with self._running(answer):
+                async with aclosing(self.tool(*args, **kwargs)) as stream:
+                    async for item in stream:
+                        items.append(item)
+                        yield item
+            self.agent.result(answer.call_id, items)
+
+        for is_kind, wrapper in ((inspect.iscoroutinefunction, call_async), (inspect.isasyncgenfunction, stream_async)):
+            if is_kind(self.tool) or is_kind(type(self.tool).__call__):
+                return functools.wraps(self.tool)(wrapper)
+        return functools.wraps(self.tool)(call)
+
+    def _ask(self, args: tuple[Any, ...], kwargs: Json) -> Answer:
+        return self.agent.ask(self.name, self._arguments(args, kwargs), cwd=self.cwd or Path.cwd())
+
+    async def _ask_async(self, args: tuple[Any, ...], kwargs: Json) -> Answer:
+        return await self.agent.ask_async(self.name, self._arguments(args, kwargs), cwd=self.cwd or Path.cwd())
+
+    @contextmanager
+    def _running(self, answer: Answer) -> Iterator[None]:
+        answer.raise_if_refused()
+        with recording_errors(self.agent, answer.call_id):
+            yield
+
+    def _arguments(self, args: tuple[Any, ...], kwargs: Json) -> Json:
+        """By name and with the defaults: what the tool will really get."""
+        tool = self.tool
+        if isinstance(tool, functools.partial):
+            tool, args, kwargs = tool.func, (*tool.args, *args), tool.keywords | kwargs
+        try:
+            signature = inspect.signature(tool)
+        except ValueError:  # Some built-in functions have none.
+            return {"args": args, "kwargs": kwargs}
+        bound = signature.bind(*args, **kwargs)
+        bound.apply_defaults()
+        named = dict(bound.arguments)
+        for index, (name, parameter) in enumerate(signature.parameters.items()):
+            if index == 0 and name in ("self", "cls"):
+                del named[name]
+            elif parameter.kind is parameter.VAR_KEYWORD and not named[name].keys() & named.keys():
+                named |= named.pop(name)
+        return named
