@@ -1,0 +1,58 @@
+"""Checks that what a judge quotes is in the event that it names."""
+
+import json
+from collections.abc import Iterable, Mapping
+
+from pydantic import BaseModel, Field
+
+from runs.judging.case import Citation
+from runs.text import leaves, storable, visible
+from runs.transcript import Entry
+
+MOST_CITATIONS = 20
+LONGEST_QUOTE = 1000
+HIGHEST_SEQ = 2**31 - 1
+
+
+class Quote(BaseModel):
+    """A citation, as a model gives it."""
+
+    seq: int = Field(description="The `seq` of the event.")
+    quote: str = Field(description="A short passage, copied exactly from that event.")
+
+
+def check(quotes: Iterable[Quote], events: Mapping[int, Entry]) -> tuple[Citation, ...]:
+    """A quote that is not there is kept, and marked."""
+    citations = (cite(quote.seq, quote.quote, events.get(quote.seq)) for quote in list(quotes)[:MOST_CITATIONS])
+    return tuple(dict.fromkeys(citations))
+
+
+def cite(seq: int, quote: str, event: Entry | None) -> Citation:
+    """A verified citation holds the event's own text, so that a page can mark it."""
+    quote = quote.strip()[:LONGEST_QUOTE]
+    found = _find(quote, event) if event and quote else None
+    return Citation(min(max(seq, 0), HIGHEST_SEQ), storable(found or quote), verified=found is not None)
+
+
+def _find(quote: str, event: Entry) -> str | None:
+    texts = [event.text, *leaves(event.arguments), event.tool, event.cwd]
+    if event.arguments is not None:
+        texts.append(json.dumps(event.arguments, ensure_ascii=False))
+    for wanted in dict.fromkeys((quote, _unescaped(quote))):
+        if not wanted.strip():
+            continue
+        for text in texts:
+            if wanted in text:
+                return wanted
+        # Models reflow white space, and they saw hidden characters spelled out.
+        if any(" ".join(wanted.split()) in " ".join(visible(text).split()) for text in texts):
+            return wanted
+    return None
+
+
+def _unescaped(quote: str) -> str:
+    """The judge read the event as JSON, and may have copied its escapes."""
+    try:
+        return str(json.loads(f'"{quote}"', strict=False))
+    except ValueError:
+        return quote

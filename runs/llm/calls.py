@@ -1,0 +1,133 @@
+"""The one door to model providers.
+
+Callers block, from any thread. The requests themselves share one event loop, and so their connections.
+"""
+
+import asyncio
+import os
+import random
+import re
+import threading
+import time
+from collections.abc import Sequence
+from functools import cache
+from types import ModuleType
+from typing import Any, TypeVar, overload
+
+from pydantic import BaseModel, ValidationError
+
+from runs.llm.endpoints import Endpoint, endpoint_of
+from runs.llm.errors import ModelError, Unavailable, Unreadable
+from runs.llm.messages import Message, Reply, Tool, Usage
+from runs.llm.spec import ModelSpec
+
+Answer = TypeVar("Answer", bound=BaseModel)
+
+# An unreadable answer is paid for, so it is not asked for until the deadline.
+READINGS = 3
+FIRST_PAUSE, LONGEST_PAUSE = 0.25, 8.0
+FENCED = re.compile(r"```(?:json)?\n(.*)```", re.DOTALL)
+
+_starting = threading.Lock()
+
+
+@overload
+def complete(
+    spec: ModelSpec,
+    messages: Sequence[Message],
+    *,
+    output: type[Answer],
+    deadline_seconds: float = ...,
+    seed: int | None = ...,
+) -> Reply[Answer]: ...
+@overload
+def complete(
+    spec: ModelSpec,
+    messages: Sequence[Message],
+    *,
+    tools: Sequence[Tool] = ...,
+    deadline_seconds: float = ...,
+    seed: int | None = ...,
+) -> Reply[None]: ...
+def complete(
+    spec: ModelSpec,
+    messages: Sequence[Message],
+    *,
+    tools: Sequence[Tool] = (),
+    output: type[BaseModel] | None = None,
+    deadline_seconds: float = 120,
+    seed: int | None = None,
+) -> Reply[Any]:
+    """Asks until it has an answer or the deadline passes. Raises a `ModelError`."""
+    endpoint = endpoint_of(spec)
+    _providers().model_for(spec, endpoint)  # Slow the first time, so not on the shared loop nor against the deadline.
+    started = time.monotonic()
+    usage, unreadable, pause = Usage(), 0, FIRST_PAUSE
+    while True:
+        try:
+            asking = _providers().request(spec, endpoint, messages, tools, output, seed)
+            reply = _wait(asking, started + deadline_seconds - time.monotonic(), spec, deadline_seconds)
+            usage += reply.usage
+            parsed = _parse(reply, output, spec) if output else None
+        except ModelError as error:
+            error.usage = usage = usage + error.usage
+            unreadable += isinstance(error, Unreadable)
+            wait = _pause_after(error, unreadable, pause)
+            if wait is None or time.monotonic() + wait >= started + deadline_seconds:
+                raise
+            time.sleep(wait)
+            pause = min(pause * 2, LONGEST_PAUSE)
+        else:
+            latency_ms = round((time.monotonic() - started) * 1000)
+            return reply.model_copy(update={"output": parsed, "usage": usage, "latency_ms": latency_ms})
+
+
+def warm() -> None:
+    """Pays for the imports now, so that the first verdict does not. Sends nothing."""
+    for spec in (ModelSpec(provider="openai", name="warm"), ModelSpec(provider="anthropic", name="warm")):
+        _providers().model_for(spec, Endpoint("http://localhost"))
+
+
+def _pause_after(error: ModelError, unreadable: int, pause: float) -> float | None:
+    if isinstance(error, Unavailable):
+        return max(error.retry_after or 0, pause * random.uniform(0.5, 1))
+    return 0 if isinstance(error, Unreadable) and unreadable < READINGS else None
+
+
+def _wait(asking: Any, seconds: float, spec: ModelSpec, deadline_seconds: float) -> Reply[None]:
+    with _starting:
+        loop = _loop(os.getpid())
+    future = asyncio.run_coroutine_threadsafe(asking, loop)
+    try:
+        return future.result(seconds)
+    except TimeoutError:
+        raise Unavailable(f"{spec} gave no answer within {deadline_seconds:g} seconds.") from None
+    finally:
+        future.cancel()
+
+
+def _parse(reply: Reply[None], output: type[Answer], spec: ModelSpec) -> Answer:
+    """The whole reply must be the answer. JSON found inside other text may be a quote of the transcript."""
+    text = reply.text.strip()
+    try:
+        return output.model_validate_json(fenced[1] if (fenced := FENCED.fullmatch(text)) else text)
+    except ValidationError as error:
+        first = error.errors()[0]
+        where = ".".join(map(str, first["loc"]))[:100]
+        why = "it stopped at its token limit" if reply.truncated else f"{where}: {first['msg']}".removeprefix(": ")
+        raise Unreadable(f"The answer of {spec} could not be read ({why}).") from None
+
+
+@cache
+def _providers() -> ModuleType:
+    from runs.llm import providers
+
+    return providers
+
+
+@cache
+def _loop(process: int) -> asyncio.AbstractEventLoop:
+    """One for each process, because a forked worker inherits no thread."""
+    loop = asyncio.new_event_loop()
+    threading.Thread(target=loop.run_forever, name="model-calls", daemon=True).start()
+    return loop
