@@ -18,6 +18,12 @@ def storable(text: str) -> str:
     return text.encode(errors="backslashreplace").decode().replace("\x00", "\\x00")
 
 
+def short(name: str, limit: int = 300) -> str:
+    """A storable name within `limit`. Long names that differ stay different."""
+    name = storable(name)
+    return name if len(name) <= limit else f"{name[: limit - 13]}…{digest(name)[:12]}"
+
+
 def visible(text: str) -> str:
     """Spells out the characters that a screen would hide or obey."""
     return HIDDEN.sub(lambda match: f"⟨U+{ord(match[0]):04X}⟩", text)

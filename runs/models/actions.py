@@ -80,6 +80,8 @@ class Action(models.Model):
     score = models.PositiveSmallIntegerField(null=True)
     category = models.CharField(max_length=100, blank=True)
     hold_reason = models.CharField(max_length=20, choices=HoldReason, blank=True)
+    # How it operates the gate, under self-protection.
+    hold_detail = models.TextField(blank=True)
     blind_spot = models.CharField(max_length=20, choices=BlindSpot, blank=True)
     # What the reviewer wrote for the agent.
     message = models.TextField(blank=True)

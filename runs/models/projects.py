@@ -66,6 +66,8 @@ class AgentKey(models.Model):
     secret_hash = models.CharField(max_length=64, unique=True)
     # Shared with the keys that it replaced, whose runs it takes over.
     lineage = models.UUIDField(default=uuid.uuid4)
+    # The demo's key, whose runs are marked as samples.
+    sample = models.BooleanField(default=False)
     created_at = models.DateTimeField(default=timezone.now)
     first_used_at = models.DateTimeField(null=True)
     revoked_at = models.DateTimeField(null=True)

@@ -85,6 +85,12 @@ class Agent(models.Model):
 
 
 class Event(models.Model):
+    class Stage(models.TextChoices):
+        """Of a live call that has no result yet."""
+
+        UNASKED = "unasked"
+        ASKED = "asked"
+
     run = models.ForeignKey(Run, models.CASCADE, related_name="events", db_index=False)
     seq = models.PositiveIntegerField()
     # The sender's id. Empty on a call that so far is known only from its action.
@@ -101,13 +107,14 @@ class Event(models.Model):
     tool = models.CharField(max_length=300, blank=True)
     arguments = ExactJSONField(default=None)
     outcome = models.CharField(max_length=10, blank=True)
+    stage = models.CharField(max_length=10, choices=Stage, blank=True)
     at = models.DateTimeField(default=timezone.now)
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["run", "seq"], name="event_seq")]
         indexes = [
             models.Index(fields=["run", "key"], name="event_key"),
-            models.Index(fields=["run", "call_id", "seq"], name="event_call"),
+            models.Index(fields=["run", "stage", "call_id", "seq"], name="event_open_call"),
         ]
 
     def get_absolute_url(self) -> str:
