@@ -1,0 +1,11 @@
+"""All bulk work: reruns, imports, trials and studies.
+
+A job's `kind` names a module with `work(job, key)`, called for each item, and optionally `finish(job)`, called when none
+is left. Either may `add` items. A crash can make either run again, so both must be safe to repeat. An exception fails
+the item alone; the message of a `Problem` is shown to people.
+"""
+
+from runs.jobs.control import add, cancel, resume, start
+from runs.jobs.lanes import run_here
+
+__all__ = ["add", "cancel", "resume", "run_here", "start"]
