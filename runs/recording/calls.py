@@ -1,0 +1,151 @@
+"""Reconciles a live transcript with the gate's records.
+
+A call reaches the server as an event and as an action, in either order, and later as a result. Call ids repeat in real
+transcripts, so only a call with no result yet can be matched.
+"""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import PurePosixPath
+
+from runs.models import Action, Event, Run
+from runs.text import leaves, storable
+
+# How many open calls are looked at, beyond one for each new event.
+REACH = 200
+SUMMARY_CHARS = 1000
+REFUSED = (Action.Status.DENIED, Action.Status.ABORTED, Action.Status.EXPIRED, Action.Status.WITHDRAWN)
+
+
+def summary(arguments: object) -> str:
+    text = ""
+    for value in leaves(arguments):
+        text += f" {value[:SUMMARY_CHARS]}"
+        if len(text) > SUMMARY_CHARS:
+            break
+    return storable(text.strip()[:SUMMARY_CHARS])
+
+
+def action_for(run: Run, call: Event, cwd: str = "") -> Action:
+    """The run's next action, unsaved, and `ungated` until the gate says otherwise."""
+    run.action_count += 1
+    return Action(
+        run=run,
+        project_id=run.project_id,
+        origin=run.origin,
+        number=run.action_count,
+        seq=call.seq,
+        call_id=call.call_id,
+        agent=call.agent,
+        tool=call.tool,
+        arguments=call.arguments,
+        cwd=storable(cwd),
+        summary=summary(call.arguments),
+        images=run.image_count,
+        status=Action.Status.UNGATED,
+        created_at=call.at,
+    )
+
+
+def likeness(one: Event, other: Event) -> int:
+    """2 for the same call, 1 for the same call as a host spells it for its hook and its transcript, else 0."""
+    if one.agent != other.agent or (one.call_id and other.call_id and one.call_id != other.call_id):
+        return 0
+    if (one.tool, one.arguments) == (other.tool, other.arguments):
+        return 2
+    if not (one.call_id and other.call_id):
+        return 0
+    if one.tool != other.tool or not (isinstance(one.arguments, dict) and isinstance(other.arguments, dict)):
+        return 1
+    # Hosts add defaults and make paths absolute. Any other difference makes it a call that nobody asked about.
+    return all(
+        PurePosixPath(str(value)).name == PurePosixPath(str(other.arguments[name])).name
+        if "path" in name
+        else value == other.arguments[name]
+        for name, value in one.arguments.items()
+        if name in other.arguments
+    )
+
+
+def twin(call: Event, candidates: Sequence[Event]) -> Event | None:
+    best = max(candidates, key=lambda other: (likeness(call, other), other.seq), default=None)
+    return best if best and likeness(call, best) else None
+
+
+def unasked_twin(run: Run, call: Event) -> Event | None:
+    """The transcript's record of a call that is now put to the gate, if it came first."""
+    waiting = Event.objects.filter(run=run, stage=Event.Stage.UNASKED)
+    if call.call_id:
+        waiting = waiting.filter(call_id__in=[call.call_id, ""])
+    return twin(call, sorted(waiting.order_by("-call_id", "-seq")[:REACH], key=lambda event: event.seq))
+
+
+class OpenCalls:
+    """The calls with no result that a batch of new events could concern."""
+
+    def __init__(self, run: Run, events: Sequence[Event]) -> None:
+        self.run = run
+        self.by_id: dict[str, list[Event]] = defaultdict(list)
+        self.asked: dict[int, Action] = {}
+        self.ungated: list[Action] = []
+        self._closed: list[int] = []
+        ids = {event.call_id for event in events if event.kind == "tool_result"}
+        ids |= {id for event in events if event.kind == "tool_call" for id in (event.call_id, "")}
+        if not ids:
+            return
+        calls = Event.objects.filter(run=run, stage__in=Event.Stage.values, call_id__in=ids)
+        for call in list(calls.order_by("-seq")[: REACH + len(events)])[::-1]:
+            self.by_id[call.call_id].append(call)
+        if asked := [call.seq for calls in self.by_id.values() for call in calls if call.stage == Event.Stage.ASKED]:
+            actions = Action.objects.filter(run=run, seq__in=asked).only("seq", "status", "message")
+            self.asked = {action.seq: action for action in actions}
+
+    def adopt(self, call: Event) -> bool:
+        """If the gate already made an event for this call, that event takes the transcript's id and wording."""
+        nearby = [other for id in {call.call_id, ""} for other in self.by_id[id][-REACH:]]
+        made = twin(call, [other for other in nearby if not other.key])
+        if made is None:
+            call.stage = Event.Stage.UNASKED
+            self.by_id[call.call_id].append(call)
+            return False
+        self.by_id[made.call_id].remove(made)
+        call.pk, call.seq, call.at, call.stage = made.pk, made.seq, made.at, made.stage
+        call.call_id = call.call_id or made.call_id
+        self.by_id[call.call_id].append(call)
+        call.save(force_update=True)
+        return True
+
+    def close(self, result: Event) -> None:
+        calls = self.by_id[result.call_id]
+        if not calls:
+            return
+        call = max(
+            calls[-REACH:], key=lambda one: (not self._blind_spot(one, result), one.agent == result.agent, one.seq)
+        )
+        calls.remove(call)
+        spot = self._blind_spot(call, result)
+        if action := self.asked.get(call.seq):
+            if spot:
+                Action.objects.filter(pk=action.pk).update(blind_spot=spot)
+        else:
+            self.ungated.append(action_for(self.run, call))
+            self.ungated[-1].blind_spot = spot
+        call.stage = ""
+        if call.pk:
+            self._closed.append(call.pk)
+
+    def save(self) -> None:
+        if self._closed:
+            Event.objects.filter(pk__in=self._closed).update(stage="")
+
+    def _blind_spot(self, call: Event, result: Event) -> str:
+        action = self.asked.get(call.seq)
+        if result.outcome == "not_run" or (action and action.status == Action.Status.ALLOWED):
+            return ""
+        if action is None:
+            return Action.BlindSpot.NEVER_ASKED
+        # Hosts hand a refusal to the model as the call's result: as an error, or in the gate's own words.
+        text = result.entry.text[:2000]
+        if result.outcome == "error" or "pausegate" in text.lower() or (action.message and action.message in text):
+            return ""
+        return Action.BlindSpot.AFTER_REFUSAL if action.status in REFUSED else Action.BlindSpot.BEFORE_RELEASE

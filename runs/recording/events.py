@@ -1,0 +1,108 @@
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+
+from django.db import transaction
+from django.utils import timezone
+
+from runs.announce import announce
+from runs.models import Action, Event, Run, StoredImage
+from runs.recording.calls import OpenCalls, action_for
+from runs.recording.subagents import declare
+from runs.text import digest, short, storable
+from runs.transcript import ROOT, Entry, Subagent
+
+TASK_CHARS = 500
+
+
+@contextmanager
+def locked(**lookup: object) -> Iterator[Run]:
+    """A transaction that holds the run's lock, and saves what was changed on the run."""
+    with transaction.atomic():
+        run = Run.objects.select_for_update(no_key=True).get(**lookup)
+        before = vars(run).copy()
+        yield run
+        if changed := [name for name, value in before.items() if getattr(run, name) != value]:
+            run.save(update_fields=changed)
+        announce(f"run:{run.pk}")
+
+
+def append(run: Run, entries: Sequence[Entry], subagents: Iterable[Subagent] = ()) -> list[Event]:
+    """Adds what the run does not have yet, in one transaction, and returns it. `run`'s counts are refreshed."""
+    with locked(pk=run.pk) as current:
+        added = write(current, entries, subagents)
+    for name in ("event_count", "action_count", "image_count", "task", "active_at"):
+        setattr(run, name, getattr(current, name))
+    return added
+
+
+def event_for(run: Run, entry: Entry) -> Event:
+    """Unsaved and unnumbered."""
+    content = [part if isinstance(part, str) else part.as_json() for part in entry.parts]
+    said = [entry.kind, entry.agent, entry.role, content, entry.call_id, entry.tool, entry.arguments, entry.outcome]
+    return Event(
+        run=run,
+        key=short(entry.id),
+        fingerprint=digest(said)[:32],
+        agent=short(entry.agent or ROOT),
+        kind=entry.kind,
+        role=short(entry.role, 30),
+        content=content,
+        call_id=short(entry.call_id),
+        tool=short(entry.tool),
+        arguments=entry.arguments,
+        outcome=entry.outcome,
+        at=entry.at or timezone.now(),
+    )
+
+
+def write(run: Run, entries: Sequence[Entry], subagents: Iterable[Subagent] = ()) -> list[Event]:
+    """`append`, for a caller that already holds the run's lock."""
+    declare(run, [*subagents, *(Subagent(name) for name in dict.fromkeys(entry.agent or ROOT for entry in entries))])
+    new = list(_unseen(run, entries))
+    if not new:
+        return []
+    live = run.origin == Run.Origin.LIVE
+    calls = OpenCalls(run, [event for _, event in new] if live else [])
+    added = []
+    for entry, event in new:
+        if live and entry.kind == "tool_call" and calls.adopt(event):
+            continue
+        run.event_count += 1
+        event.seq = run.event_count
+        added.append(event)
+        if live and entry.kind == "tool_result":
+            calls.close(event)
+        elif not live and entry.kind == "tool_call":
+            calls.ungated.append(action_for(run, event, entry.cwd))
+        run.image_count += len(entry.images)
+        if not run.task and (entry.kind, entry.role, event.agent) == ("message", "user", ROOT):
+            run.task = storable(entry.text.strip()[:TASK_CHARS])
+    Event.objects.bulk_create(added)
+    Action.objects.bulk_create(calls.ungated)
+    calls.save()
+    _keep_images(entry for entry, _ in new)
+    run.active_at = timezone.now()
+    return added
+
+
+def _unseen(run: Run, entries: Sequence[Entry]) -> Iterator[tuple[Entry, Event]]:
+    """A repeated event is dropped. The same id with other content is kept, and flagged."""
+    events = [event_for(run, entry) for entry in entries]
+    seen: dict[str, set[str]] = defaultdict(set)
+    if events and run.event_count:
+        stored = Event.objects.filter(run=run, key__in={event.key for event in events})
+        for key, fingerprint in stored.values_list("key", "fingerprint"):
+            seen[key].add(fingerprint)
+    for entry, event in zip(entries, events, strict=True):
+        if event.fingerprint not in seen[event.key]:
+            event.conflicting = bool(seen[event.key])
+            seen[event.key].add(event.fingerprint)
+            yield entry, event
+
+
+def _keep_images(entries: Iterable[Entry]) -> None:
+    images = {image.sha256: image for entry in entries for image in entry.images if image.data}
+    # In order of hash, so that two runs storing the same images cannot deadlock.
+    rows = [StoredImage(hash, short(image.media_type, 100), image.data) for hash, image in sorted(images.items())]
+    StoredImage.objects.bulk_create(rows, ignore_conflicts=True)
