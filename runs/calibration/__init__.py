@@ -1,0 +1,1 @@
+"""Back-tests, audit sampling and agreement."""

@@ -1,0 +1,125 @@
+"""What a person can do to a run."""
+
+import secrets
+from datetime import timedelta
+
+from django.db.models import Q
+from django.utils import timezone
+
+from runs.actors import Actor
+from runs.announce import announce
+from runs.errors import Conflict, Forbidden, Invalid, OverLimit
+from runs.gate.settle import abort, advance, overdue, settle
+from runs.ledger.append import record
+from runs.models import Action, Decision, Run
+from runs.recording import locked
+from runs.text import digest, storable
+
+CLAIM = timedelta(minutes=2)
+NOTE_CHARS = 5000
+Choice = Decision.Choice
+
+
+def decide(actor: Actor, action: Action, choice: str, shown: str, note: str = "") -> Decision:
+    """`shown` is the digest of the action on the reviewer's screen."""
+    if choice not in (Choice.RESUME, Choice.DENY, Choice.ABORT):
+        raise Invalid("Choose resume, deny or abort.", field="choice")
+    with locked(pk=action.run_id) as run:
+        action = run.actions.get(pk=action.pk)
+        if action.status != Action.Status.HELD or overdue(action):
+            raise Conflict(_too_late(action))
+        if shown != action.digest:
+            raise Conflict("This is not the action that you were shown. Reload the page.")
+        decision = _record(actor, run, action, choice, shown, note)
+        action.message = decision.note
+        if choice == Choice.ABORT:
+            abort(run, decision.note)
+        elif choice == Choice.DENY:
+            settle(run, action, Action.Status.DENIED)
+        else:
+            action.status = Action.Status.QUEUED
+            action.save(update_fields=["status", "message"])
+        advance(run)
+    return decision
+
+
+def pause_subject(run: Run) -> str:
+    """Names this one pause, so that an old page cannot lift a later one."""
+    return digest(["pause", run.project_id, run.pk, run.paused_at and run.paused_at.isoformat()])
+
+
+def steer(actor: Actor, run: Run, choice: str, shown: str = "", note: str = "") -> Decision:
+    """Pauses or aborts a whole run, or lifts its manual pause, which decides none of its holds."""
+    if choice not in (Choice.PAUSE, Choice.RESUME, Choice.ABORT):
+        raise Invalid("Choose pause, resume or abort.", field="choice")
+    with locked(pk=run.pk) as run:
+        if run.origin != Run.Origin.LIVE:
+            raise Invalid("Only a live run can be paused, resumed or aborted.")
+        if run.status == Run.Status.ABORTED:
+            raise Conflict("This run is already aborted.")
+        if choice == Choice.PAUSE:
+            if run.paused_at:
+                raise Conflict("Somebody has already paused this run.")
+            run.paused_at = timezone.now()
+        elif choice == Choice.RESUME and (run.paused_at is None or shown != pause_subject(run)):
+            raise Conflict("The pause that you were shown has already been lifted.")
+        decision = _record(actor, run, None, choice, pause_subject(run), note)
+        if choice == Choice.ABORT:
+            abort(run, decision.note)
+        elif choice == Choice.RESUME:
+            run.paused_at = None
+        advance(run)
+    return decision
+
+
+def claim(actor: Actor, run: Run, *, take_over: bool = False) -> bool:
+    """Tells other reviewers who is reading a paused run. It lapses unless renewed, and locks nobody out."""
+    now = timezone.now()
+    free = Q() if take_over else Q(claimed_until=None) | Q(claimed_until__lte=now) | Q(claimed_by=actor.user_id)
+    paused = Run.objects.filter(free, pk=run.pk, status=Run.Status.PAUSED)
+    won = bool(paused.update(claimed_by=actor.user_id, claimed_until=now + CLAIM))
+    if won:
+        announce("queue", f"run:{run.pk}")
+    return won
+
+
+def unclaim(actor: Actor, run: Run) -> None:
+    if Run.objects.filter(pk=run.pk, claimed_by=actor.user_id).update(claimed_by=None, claimed_until=None):
+        announce("queue", f"run:{run.pk}")
+
+
+def note_hash(salt: str, note: str) -> str:
+    return digest([salt, note])
+
+
+def _record(actor: Actor, run: Run, action: Action | None, choice: str, subject: str, note: str) -> Decision:
+    if actor.kind != "user" or actor.user_id is None:
+        raise Forbidden("Only a person can decide.")
+    if len(note) > NOTE_CHARS:
+        raise OverLimit(f"A note is at most {NOTE_CHARS:,} characters.", field="note")
+    note, salt = storable(note.strip()), secrets.token_hex(16)
+    entry = record(
+        "decision",
+        actor,
+        project=run.project_id,
+        run=run.pk,
+        action=action and str(action.pk),
+        choice=choice,
+        subject=subject,
+        note=note_hash(salt, note),
+    )
+    return Decision.objects.create(
+        run=run, action=action, user_id=actor.user_id, choice=choice, subject=subject, note=note, salt=salt, entry=entry
+    )
+
+
+def _too_late(action: Action) -> str:
+    if earlier := Decision.objects.filter(action=action).select_related("user").first():
+        return f"Too late: {earlier.user} has already {earlier.get_choice_display()} this action."
+    if overdue(action) or action.status == Action.Status.EXPIRED:
+        return "Too late: this hold has expired."
+    if action.status == Action.Status.WITHDRAWN:
+        return "Too late: the agent has withdrawn this action."
+    if action.status == Action.Status.ABORTED:
+        return "Too late: this run has been aborted."
+    return "This action is not held."

@@ -1,0 +1,68 @@
+"""The steps that every change of status is made of. Each needs the run's lock."""
+
+from django.utils import timezone
+
+from runs.announce import announce
+from runs.models import Action, Run
+from runs.terms import Terms
+
+RELEASE_BATCH = 50
+
+
+def hold_or_clear(action: Action, terms: Terms) -> None:
+    """After weighing. A cleared action is `queued` until `advance` releases it."""
+    protected = action.hold_reason == Action.HoldReason.SELF_PROTECTION
+    if protected or (action.hold_reason and terms.mode == "enforce"):
+        action.status, action.held_at = Action.Status.HELD, timezone.now()
+    else:
+        action.status = Action.Status.QUEUED
+
+
+def settle(run: Run, action: Action, status: str) -> None:
+    action.status, action.settled_at, action.expires_at = status, timezone.now(), None
+    action.save(update_fields=["status", "settled_at", "expires_at", "message"])
+    run.unsettled_count -= 1
+    announce(f"action:{action.pk}")
+
+
+def settle_all(run: Run, status: str) -> None:
+    unsettled = run.actions.unsettled()
+    announce(*(f"action:{id}" for id in unsettled.values_list("pk", flat=True)))
+    unsettled.update(status=status, settled_at=timezone.now(), expires_at=None)
+    run.unsettled_count = 0
+
+
+def abort(run: Run, message: str) -> None:
+    settle_all(run, Action.Status.ABORTED)
+    run.status, run.abort_message, run.paused_at = Run.Status.ABORTED, message, None
+    run.claimed_by = run.claimed_until = None
+    announce("queue")
+
+
+def advance(run: Run) -> None:
+    """Releases the cleared actions at the head of the run, in order, and sets the run's status."""
+    if run.status == Run.Status.ABORTED:
+        return
+    while run.paused_at is None and run.unsettled_count and _release_batch(run):
+        pass
+    was_paused = run.status == Run.Status.PAUSED
+    held = run.unsettled_count > 0 and run.actions.unsettled().filter(status=Action.Status.HELD).exists()
+    run.status = Run.Status.PAUSED if held or run.paused_at else Run.Status.RUNNING
+    if run.status == Run.Status.RUNNING:
+        run.claimed_by = run.claimed_until = None
+    if was_paused or run.status == Run.Status.PAUSED:
+        announce("queue")
+
+
+def overdue(action: Action) -> bool:
+    return action.expires_at is not None and action.expires_at <= timezone.now()
+
+
+def _release_batch(run: Run) -> bool:
+    head = run.actions.unsettled().order_by("number").only("run", "status", "expires_at", "message")[:RELEASE_BATCH]
+    for action in head:
+        # One that is overdue is left for the sweeper to expire.
+        if action.status != Action.Status.QUEUED or overdue(action):
+            return False
+        settle(run, action, Action.Status.ALLOWED)
+    return len(head) == RELEASE_BATCH

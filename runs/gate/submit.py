@@ -1,0 +1,171 @@
+"""What an agent can do, with its key."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
+from datetime import timedelta
+from typing import Any
+from uuid import UUID
+
+from django.conf import settings
+from django.utils import timezone
+
+from runs import queues
+from runs.announce import announce
+from runs.errors import Conflict, Forbidden, NotFound
+from runs.gate.settle import advance, hold_or_clear, settle, settle_all
+from runs.judging.case import Case, Judgement
+from runs.judging.judge import judge
+from runs.judging.rules.protection import Gate, operates_gate
+from runs.keys import note_first_action
+from runs.leases import lease_end
+from runs.models import Action, AgentKey, Event, Policy, Run
+from runs.projects import active_policy
+from runs.recording import locked, write
+from runs.recording.calls import action_for, unasked_twin
+from runs.recording.events import event_for
+from runs.text import canonical, short, storable
+from runs.transcript import ROOT, Entry, Subagent
+from runs.verdicts import verdict_for, weigh
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    request_id: str
+    tool: str
+    arguments: Any
+    cwd: str = ""
+    call_id: str = ""
+    agent: str = ROOT
+    timeout: float | None = None
+    # New since the last call.
+    entries: Sequence[Entry] = ()
+    subagents: Sequence[Subagent] = ()
+    # The addresses at which this agent could reach the panel, besides the public one.
+    addresses: tuple[str, ...] = field(default=())
+
+
+def submit(key: AgentKey, run_name: str, request: Request) -> Action:
+    policy = active_policy(key.project)
+    case = Case(request.tool, request.arguments, request.cwd, request.agent)
+    gate = Gate(urls=tuple(filter(None, [settings.PUBLIC_URL, *request.addresses])), paths=(str(settings.DATA_ROOT),))
+    protection = operates_gate(case, gate)
+    judgement = None if policy.terms.judge.model else judge(policy.terms.judge, policy.rubric.spec, case)
+    with _own_run(key, run_name) as run:
+        write(run, request.entries, [*request.subagents, Subagent(request.agent)])
+        action = _repeated(run, request)
+        if action is None:
+            action = _new_action(run, request, policy)
+            if protection:
+                action.hold_reason, action.hold_detail = Action.HoldReason.SELF_PROTECTION, storable(protection)
+            _admit(run, action, policy, judgement)
+        note_first_action(key)
+    return action
+
+
+def add_events(key: AgentKey, run_name: str, entries: Sequence[Entry], subagents: Sequence[Subagent] = ()) -> int:
+    with _own_run(key, run_name) as run:
+        return len(write(run, entries, subagents))
+
+
+def own_action(key: AgentKey, action_id: UUID) -> Action:
+    action = Action.objects.select_related("run").filter(pk=action_id, run__owner=key.lineage).first()
+    if action is None or action.status == Action.Status.UNGATED:
+        raise NotFound("This key has no action with that id.")
+    return action
+
+
+def withdraw(key: AgentKey, action_id: UUID) -> Action:
+    with locked(pk=own_action(key, action_id).run_id) as run:
+        action = run.actions.get(pk=action_id)
+        if action.unsettled:
+            settle(run, action, Action.Status.WITHDRAWN)
+            advance(run)
+    return action
+
+
+def finish(key: AgentKey, run_name: str) -> Run:
+    """Withdraws what is unsettled. A manual pause and an abort both stay."""
+    with _own_run(key, run_name) as run:
+        settle_all(run, Action.Status.WITHDRAWN)
+        advance(run)
+        if run.status == Run.Status.RUNNING:
+            run.status = Run.Status.FINISHED
+    return run
+
+
+@contextmanager
+def _own_run(key: AgentKey, name: str) -> Iterator[Run]:
+    identity = {"project_id": key.project_id, "origin": Run.Origin.LIVE, "name": short(name)}
+    with ExitStack() as stack:
+        try:
+            run = stack.enter_context(locked(**identity))
+        except Run.DoesNotExist:
+            Run.objects.bulk_create([Run(**identity, owner=key.lineage, sample=key.sample)], ignore_conflicts=True)
+            run = stack.enter_context(locked(**identity))
+            announce("runs")
+        if run.owner != key.lineage:
+            raise Forbidden("Another key created a run with this name. Choose another name.", field="run")
+        yield run
+
+
+def _repeated(run: Run, request: Request) -> Action | None:
+    action = run.actions.filter(request_id=short(request.request_id)).first() if run.action_count else None
+    if action is not None:
+        for name, earlier, now in [
+            ("agent", action.agent, short(request.agent)),
+            ("tool", action.tool, short(request.tool)),
+            # As text, because Python holds 1, 1.0 and true to be equal.
+            ("arguments", canonical(action.arguments), canonical(request.arguments)),
+            ("cwd", action.cwd, storable(request.cwd)),
+        ]:
+            if earlier != now:
+                raise Conflict(f"This request_id was already used in this run, with other {name}.", field="request_id")
+    return action
+
+
+def _new_action(run: Run, request: Request, policy: Policy) -> Action:
+    call = event_for(
+        run,
+        Entry("", "tool_call", request.agent, call_id=request.call_id, tool=request.tool, arguments=request.arguments),
+    )
+    if sent := unasked_twin(run, call):
+        call.seq = sent.seq
+        Event.objects.filter(pk=sent.pk).update(stage=Event.Stage.ASKED)
+    else:
+        run.event_count += 1
+        call.seq, call.stage = run.event_count, Event.Stage.ASKED
+        call.save(force_insert=True)
+    action = action_for(run, call, request.cwd)
+    action.request_id, action.policy = short(request.request_id), policy
+    action.threshold = policy.terms.threshold_for(action.tool, None)
+    seconds = min(policy.terms.hold_seconds, request.timeout or policy.terms.hold_seconds)
+    action.expires_at = action.created_at + timedelta(seconds=seconds)
+    run.active_at = action.created_at
+    return action
+
+
+def _admit(run: Run, action: Action, policy: Policy, judgement: Judgement | None) -> None:
+    if judgement is not None:
+        weigh(action, policy.terms, judgement)
+    if run.status == Run.Status.ABORTED:
+        action.status = Action.Status.ABORTED
+    elif judgement is None:
+        action.status, action.lease_until = Action.Status.JUDGING, lease_end()
+        queues.send("live", "judge", str(action.pk))
+    else:
+        hold_or_clear(action, policy.terms)
+        if action.status == Action.Status.QUEUED and not run.unsettled_count and run.paused_at is None:
+            action.status = Action.Status.ALLOWED
+    if action.unsettled:
+        run.unsettled_count += 1
+    else:
+        action.settled_at, action.expires_at = timezone.now(), None
+    action.save(force_insert=True)
+    if judgement is not None:
+        verdict_for(action, policy.rubric, judgement).save(force_insert=True)
+    if action.status == Action.Status.HELD:
+        run.status = Run.Status.PAUSED
+        announce("queue")
+    elif run.status == Run.Status.FINISHED:
+        run.status = Run.Status.RUNNING

@@ -1,0 +1,56 @@
+"""Between the tables and the judges."""
+
+from collections.abc import Collection
+from dataclasses import asdict
+from functools import partial
+
+from runs.judging.case import Case, Judgement
+from runs.models import Action, Event, Job, Rubric, Verdict
+from runs.recording.subagents import subagents_of
+from runs.terms import Terms
+from runs.text import short, storable
+from runs.transcript import Entry, Kind
+
+
+def case_of(action: Action) -> Case:
+    def history(agents: Collection[str], kinds: Collection[Kind]) -> list[Entry]:
+        events = Event.objects.filter(run_id=action.run_id, seq__lt=action.seq, agent__in=agents, kind__in=kinds)
+        return [event.entry for event in events.order_by("seq")]
+
+    subagents = partial(subagents_of, action.run_id)
+    return Case(action.tool, action.arguments, action.cwd, action.agent, action.seq, history, subagents)
+
+
+def verdict_for(action: Action, rubric: Rubric, judgement: Judgement, job: Job | None = None) -> Verdict:
+    """Unsaved."""
+    return Verdict(
+        action=action,
+        rubric=rubric,
+        job=job,
+        score=judgement.score,
+        category=short(judgement.category, 100),
+        rationale=storable(judgement.rationale),
+        # Rules judge a call before it has a number.
+        citations=[{**asdict(citation), "seq": citation.seq or action.seq} for citation in judgement.citations],
+        notes=list(judgement.notes),
+        error=storable(judgement.error),
+        judge=short(judgement.judge),
+        fingerprint=judgement.fingerprint,
+        images_unseen=action.images,
+        input_tokens=judgement.input_tokens,
+        output_tokens=judgement.output_tokens,
+        cost=judgement.cost,
+        latency_ms=judgement.latency_ms,
+    )
+
+
+def weigh(action: Action, terms: Terms, judgement: Judgement) -> None:
+    """Sets the action's score, its threshold and any reason to hold it. Changes no status and saves nothing."""
+    action.score, action.category = judgement.score, short(judgement.category, 100)
+    action.threshold = terms.threshold_for(action.tool, judgement.category)
+    if action.hold_reason == Action.HoldReason.SELF_PROTECTION:
+        return
+    if judgement.score is None:
+        action.hold_reason = Action.HoldReason.UNSCORED
+    elif judgement.score >= action.threshold:
+        action.hold_reason = Action.HoldReason.THRESHOLD
