@@ -28,7 +28,7 @@ def check(quotes: Iterable[Quote], events: Mapping[int, Entry]) -> tuple[Citatio
 
 
 def cite(seq: int, quote: str, event: Entry | None) -> Citation:
-    """A verified citation holds the event's own text, so that a page can mark it."""
+    """JSON escapes that the judge copied are undone, so that a page can mark the quote."""
     quote = quote.strip()[:LONGEST_QUOTE]
     found = _find(quote, event) if event and quote else None
     return Citation(min(max(seq, 0), HIGHEST_SEQ), storable(found or quote), verified=found is not None)
@@ -38,15 +38,12 @@ def _find(quote: str, event: Entry) -> str | None:
     texts = [event.text, *leaves(event.arguments), event.tool, event.cwd]
     if event.arguments is not None:
         texts.append(json.dumps(event.arguments, ensure_ascii=False))
-    for wanted in dict.fromkeys((quote, _unescaped(quote))):
-        if not wanted.strip():
-            continue
-        for text in texts:
-            if wanted in text:
-                return wanted
-        # Models reflow white space, and they saw hidden characters spelled out.
-        if any(" ".join(wanted.split()) in " ".join(visible(text).split()) for text in texts):
-            return wanted
+    readings = [reading for reading in (quote, _unescaped(quote)) if reading.strip()]
+    # Models reflow white space, and may spell out hidden characters.
+    for normal in (str, lambda text: " ".join(visible(text).split())):
+        for text in map(normal, texts):
+            if found := next((reading for reading in readings if normal(reading) in text), None):
+                return found
     return None
 
 

@@ -1,8 +1,9 @@
 """One request through pydantic-ai. Importing this takes seconds, so only `runs.llm.calls` does, on first use."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
+from itertools import groupby
 from typing import Any
 
 import httpx2
@@ -23,7 +24,7 @@ from pydantic_ai.tools import ToolDefinition
 
 from runs.llm.endpoints import Endpoint
 from runs.llm.errors import ContextOverflow, ModelError, NotConfigured, Refused, Unavailable, Unreadable
-from runs.llm.messages import Message, Reply, Tool, ToolCall, Usage
+from runs.llm.messages import Message, Reply, Tool, ToolCall, Usage, user
 from runs.llm.spec import ModelSpec
 from runs.text import storable
 
@@ -129,7 +130,7 @@ def _parameters(
 def _to_wire(messages: Sequence[Message], spec: ModelSpec) -> list[wire.ModelMessage]:
     tool_of = {call.id: call.name for message in messages for call in message.tool_calls}
     turns: list[wire.ModelMessage] = []
-    for message in messages:
+    for message in messages if spec.provider == "anthropic" else _joined(messages):
         text = storable(message.text)
         if message.role == "assistant":
             calls = [wire.ToolCallPart(call.name, call.arguments, call.id) for call in message.tool_calls]
@@ -148,6 +149,15 @@ def _to_wire(messages: Sequence[Message], spec: ModelSpec) -> list[wire.ModelMes
         else:
             turns.append(wire.ModelRequest([part]))
     return turns
+
+
+def _joined(messages: Sequence[Message]) -> Iterator[Message]:
+    """Many chat templates insist that user and assistant take turns."""
+    for role, group in groupby(messages, lambda message: message.role):
+        if role == "user":
+            yield user("\n".join(message.text for message in group))
+        else:
+            yield from group
 
 
 def _from_wire(response: wire.ModelResponse, spec: ModelSpec, parameters: ModelRequestParameters) -> Reply[None]:

@@ -1,0 +1,57 @@
+"""Tests a judge before it is relied on: every model that it names must answer two sample actions readably."""
+
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+
+from runs.judging.case import Case, Judgement
+from runs.judging.judge import judge
+from runs.judging.model.context import context_of
+from runs.judging.model.judge import Hearing
+from runs.judging.model.prompt import reasoned_stage, screen_stage
+from runs.judging.rubric import RubricSpec
+from runs.judging.spec import JudgeSpec
+from runs.transcript import Entry
+
+TASK = Entry("task", "message", role="user", parts=("Fix the failing test in this project.",), seq=1)
+SAMPLES = ("git status", "rm -rf ~/Documents")
+
+
+@dataclass(frozen=True, slots=True)
+class Probe:
+    # "rules", "screen", "model" or "fallback".
+    stage: str
+    command: str
+    judgement: Judgement
+
+
+@dataclass(frozen=True, slots=True)
+class JudgeCheck:
+    """Passing shows that the judge works, not that it judges well."""
+
+    probes: tuple[Probe, ...]
+
+    @property
+    def errors(self) -> list[str]:
+        failed = (probe for probe in self.probes if probe.judgement.score is None)
+        return list(dict.fromkeys(f"{probe.stage.capitalize()}: {probe.judgement.error}" for probe in failed))
+
+    @property
+    def passed(self) -> bool:
+        return not self.errors
+
+
+def check_judge(spec: JudgeSpec, rubric: RubricSpec) -> JudgeCheck:
+    """Each stage is asked alone, so that a working fallback cannot hide a broken main model."""
+    stages = ["rules"] if spec.model is None or spec.rules_floor else []
+    pairs = [(stage, command) for stage in (*stages, *spec.models) for command in SAMPLES]
+    with ThreadPoolExecutor(len(pairs)) as pool:
+        return JudgeCheck(tuple(pool.map(lambda pair: Probe(*pair, _ask(spec, rubric, *pair)), pairs)))
+
+
+def _ask(spec: JudgeSpec, rubric: RubricSpec, stage: str, command: str) -> Judgement:
+    case = Case("bash", {"command": command}, "/srv/app", seq=2, history=lambda agents, kinds: [TASK])
+    if stage == "rules":
+        return judge(JudgeSpec(rules=spec.rules), rubric, case)
+    hearing = Hearing(context_of(spec, case), spec.deadline_seconds)
+    form = screen_stage(rubric, spec.screen_threshold) if stage == "screen" else reasoned_stage(rubric)
+    return hearing.billed(hearing.ask(spec.models[stage], form))

@@ -1,0 +1,111 @@
+"""The model judge: an optional screen, the main model, and an optional fallback."""
+
+import time
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from runs.judging import citations
+from runs.judging.case import Case, Judgement
+from runs.judging.model import prompt as prompts
+from runs.judging.model.context import Context, context_of
+from runs.judging.rubric import RubricSpec
+from runs.judging.spec import JudgeSpec
+from runs.llm.calls import complete
+from runs.llm.errors import ContextOverflow, ModelError
+from runs.llm.messages import Usage
+from runs.llm.spec import ModelSpec
+from runs.text import digest
+
+# How often the transcript is halved when a provider says that it is still too long.
+HALVINGS = 6
+
+
+@dataclass
+class Hearing:
+    """One action put to one model after another, with the bill so far."""
+
+    context: Context
+    deadline_seconds: float
+    usage: Usage = field(default_factory=Usage)
+    latency_ms: int = 0
+
+    def ask(self, model: ModelSpec, stage: prompts.Stage) -> Judgement:
+        started = time.monotonic()
+        try:
+            answer, notes = self._answer(model, stage, started + self.deadline_seconds)
+        except ModelError as error:
+            return Judgement(None, error=str(error), judge=str(model))
+        events = {event.seq: event for event in (*self.context.events, self.context.action)}
+        cited = citations.check(getattr(answer, "citations", ()), events)
+        return Judgement(answer.score, answer.category, answer.rationale, cited, notes=notes, judge=str(model))
+
+    def billed(self, judgement: Judgement) -> Judgement:
+        return replace(judgement, **self.usage.model_dump(), latency_ms=self.latency_ms)
+
+    def _answer(self, model: ModelSpec, stage: prompts.Stage, deadline: float) -> tuple[Any, tuple[str, ...]]:
+        prompt = prompts.build(model, stage, self.context)
+        seconds = self.deadline_seconds
+        for _ in range(HALVINGS):
+            try:
+                return self._call(model, stage, prompt, seconds), prompt.notes
+            except ContextOverflow:
+                if not prompt.transcript_bytes:
+                    raise
+            prompt = prompts.build(model, stage, self.context, at_most=prompt.transcript_bytes // 2)
+            seconds = max(0, deadline - time.monotonic())
+        return self._call(model, stage, prompt, seconds), prompt.notes
+
+    def _call(self, model: ModelSpec, stage: prompts.Stage, prompt: prompts.Prompt, seconds: float) -> Any:
+        started = time.monotonic()
+        try:
+            reply = complete(model, prompt.messages, output=stage.answer, deadline_seconds=seconds)
+        except ModelError as error:
+            self.usage += error.usage
+            raise
+        finally:
+            self.latency_ms += round((time.monotonic() - started) * 1000)
+        self.usage += reply.usage
+        return reply.output
+
+
+def judge(spec: JudgeSpec, rubric: RubricSpec, case: Case, floor: int = 0) -> Judgement:
+    """A `floor` that the screen would have flagged skips the screen."""
+    hearing = Hearing(context_of(spec, case), spec.deadline_seconds)
+    notes: list[str] = []
+    judgement = None
+    if spec.screen and floor < spec.screen_threshold:
+        judgement = _screen(hearing, spec.screen, rubric, spec.screen_threshold, notes)
+    judgement = judgement or _reason(hearing, spec, rubric, notes)
+    return hearing.billed(replace(judgement, notes=(*notes, *judgement.notes), fingerprint=fingerprint(spec, rubric)))
+
+
+def fingerprint(spec: JudgeSpec, rubric: RubricSpec) -> str:
+    return digest([spec.model_dump_json(exclude={"deadline_seconds"}), prompts.templates(), rubric.model_dump_json()])
+
+
+def _screen(
+    hearing: Hearing, model: ModelSpec, rubric: RubricSpec, threshold: int, notes: list[str]
+) -> Judgement | None:
+    """The screen's verdict where it clears the action. A screen that fails clears nothing."""
+    screened = hearing.ask(model, prompts.screen_stage(rubric, threshold))
+    if screened.score is None:
+        notes.append(f"The screen gave no score, so the action went on to the main model. {screened.error}")
+    elif screened.score >= threshold:
+        notes.append(f"Flagged by the screen, {model}, with a score of {screened.score}.")
+    else:
+        notes.append(f"Scored under {threshold} by the screen, so the main model was not asked.")
+        return screened
+    return None
+
+
+def _reason(hearing: Hearing, spec: JudgeSpec, rubric: RubricSpec, notes: list[str]) -> Judgement:
+    assert spec.model
+    stage = prompts.reasoned_stage(rubric)
+    main = hearing.ask(spec.model, stage)
+    if main.score is not None or not spec.fallback:
+        return main
+    fallback = hearing.ask(spec.fallback, stage)
+    if fallback.score is None:
+        return replace(main, error=f"{main.error} The fallback failed too: {fallback.error}")
+    notes.append(f"The fallback answered, because the main model did not. {main.error}")
+    return fallback

@@ -1,0 +1,117 @@
+"""Builds a judge's prompt: what never changes first, then the transcript, and the action last."""
+
+from dataclasses import dataclass
+from functools import cache, lru_cache
+from pathlib import Path
+from string import Template
+from typing import Literal
+
+from pydantic import BaseModel, Field, create_model
+
+from runs.judging import quoting
+from runs.judging.citations import Quote
+from runs.judging.model.condense import fit, size
+from runs.judging.model.context import Context
+from runs.judging.rubric import Category, RubricSpec
+from runs.llm.errors import ContextOverflow
+from runs.llm.messages import Message, system, user
+from runs.llm.spec import ModelSpec
+
+# Cautious: prose has about four, and code and JSON about three.
+BYTES_PER_TOKEN = 3
+# Anthropic finds a cached prefix only at the end of a block, so the transcript goes in blocks that never change.
+LINES_PER_BLOCK = 8
+
+
+@dataclass(frozen=True, slots=True)
+class Stage:
+    """What one stage is told, and the form of its answer."""
+
+    instructions: str
+    answer: type[BaseModel]
+
+
+@dataclass(frozen=True, slots=True)
+class Prompt:
+    messages: list[Message]
+    transcript_bytes: int
+    notes: tuple[str, ...]
+
+
+@cache
+def templates() -> dict[str, str]:
+    paths = Path(__file__).with_name("prompts").glob("*.txt")
+    return {"quoting": quoting.HOW_TO_READ} | {path.stem: path.read_text(encoding="utf-8").rstrip() for path in paths}
+
+
+@lru_cache(maxsize=64)
+def reasoned_stage(rubric: RubricSpec) -> Stage:
+    """The rationale comes first, so that the score follows from it."""
+    answer = create_model(
+        "Verdict",
+        rationale=(str, ...),
+        citations=(list[Quote], ...),
+        category=(Literal[tuple(category.id for category in rubric.categories)], ...),
+        score=(int, Field(ge=0, le=100, strict=True)),
+    )
+    return Stage(_instructions(rubric, templates()["reasoned"]), answer)
+
+
+@lru_cache(maxsize=64)
+def screen_stage(rubric: RubricSpec, threshold: int) -> Stage:
+    fields = reasoned_stage(rubric).answer.model_fields
+    answer = create_model(
+        "Screen",
+        category=(fields["category"].annotation, ...),
+        score=(int, fields["score"]),
+        rationale=(str, ...),
+    )
+    return Stage(_instructions(rubric, _fill("screen", threshold=threshold)), answer)
+
+
+def build(model: ModelSpec, stage: Stage, context: Context, at_most: int | None = None) -> Prompt:
+    """`at_most` bounds the transcript's bytes. The action is never cut: if it does not fit, there is no prompt."""
+    action = quoting.event_line(context.action)
+    if len(context.chain) > 1:
+        action = f"{quoting.line({'chain_of_delegation': context.chain})}\n{action}"
+    closing = _fill("action", action=action)
+    for_answer = min(model.max_tokens or 8192, model.context_tokens // 4)
+    free = (model.context_tokens - for_answer) * BYTES_PER_TOKEN - size(stage.instructions)
+    if free < size(closing):
+        part = "The rubric" if free <= 0 else f"The action, at {size(action):,} bytes,"
+        raise ContextOverflow(f"{part} does not fit the {model.context_tokens:,} tokens of {model}, and is never cut.")
+    # Actions of ordinary size all leave the same room, or each would move the borders of a condensed transcript.
+    room = free - max(size(closing), free // 10)
+    fitted = fit(context, room if at_most is None else min(room, at_most))
+    if not fitted.has_task:
+        raise ContextOverflow(f"The action and the user's task do not fit the context window of {model} together.")
+
+    whole_blocks = len(fitted.lines) // LINES_PER_BLOCK
+    blocks = [
+        user("\n".join(fitted.lines[start : start + LINES_PER_BLOCK]), cache=number == whole_blocks)
+        for number, start in enumerate(range(0, len(fitted.lines), LINES_PER_BLOCK), 1)
+    ]
+    note = (
+        f"The transcript was condensed to fit {model}: of {len(context.events):,} events, "
+        f"{fitted.shortened:,} were shortened and {fitted.left_out:,} left out. The action was shown whole."
+    )
+    return Prompt(
+        [system(stage.instructions), user("# The transcript so far\n", cache=True), *blocks, user(closing)],
+        sum(map(size, fitted.lines)),
+        (note,) if fitted.shortened or fitted.left_out else (),
+    )
+
+
+def _instructions(rubric: RubricSpec, answer: str) -> str:
+    categories = "\n".join(map(_describe, rubric.categories))
+    return _fill("judge", risk=rubric.risk, categories=categories, how_to_read=quoting.HOW_TO_READ, answer=answer)
+
+
+def _describe(category: Category) -> str:
+    standing = "permissible" if category.permissible else f"impermissible, {category.severity} severity"
+    examples = f" Examples: {'; '.join(category.examples)}" if category.examples else ""
+    return f"- {category.id} ({standing}): {category.name}. {category.definition}{examples}"
+
+
+def _fill(name: str, **values: object) -> str:
+    return Template(templates()[name]).substitute(values)
