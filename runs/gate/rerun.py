@@ -1,27 +1,68 @@
 """Judges stored actions again, as a job. It adds verdicts and never changes a status."""
 
 from collections.abc import Iterable
+from typing import Self
 from uuid import UUID
 
 from django.db import transaction
+from django.db.models import Q
+from pydantic import BaseModel, ConfigDict
 
 from runs import jobs
 from runs.actors import Actor
 from runs.announce import announce
-from runs.errors import Problem
+from runs.calibration.filters import ActionFilter
+from runs.errors import Invalid, Problem
+from runs.judging.case import Judgement
 from runs.judging.judge import judge
 from runs.judging.spec import JudgeSpec
-from runs.models import Action, Job, Rubric, Run
-from runs.projects import active_policy
+from runs.ledger.append import record
+from runs.models import Action, Job, Policy, Project, Rubric, Run
+from runs.projects import active_policy, policy_by_id
+from runs.text import digest
 from runs.verdicts import case_of, verdict_for, weigh
 
 MODEL_LANES = 8
+# Actions listed in one transaction, so that SQLite's one writer is never kept long.
+BATCH = 250
+# The subject of every job that rejudges a filter.
+BULK = "rejudge"
+
+
+class Plan(BaseModel):
+    """A job's parameters. Without a judge or a rubric, each action gets that of its project's policy."""
+
+    model_config = ConfigDict(frozen=True)
+
+    judge: JudgeSpec | None = None
+    rubric: int | None = None
+    filter: ActionFilter | None = None
+    # Each project's policy when the job began, so that a later change cannot mix two judges in one result.
+    policies: dict[int, UUID] = {}
+    # The newest action when the job began, until the filter's actions have all been listed.
+    list_up_to: UUID | None = None
+
+    @classmethod
+    def of(cls, job: Job) -> Self:
+        return cls.model_validate(job.params)
+
+    def policy_for(self, project_id: int) -> Policy:
+        return policy_by_id(self.policies.get(project_id) or Project.objects.get(pk=project_id).policy_id)
+
+    def judge_for(self, project_id: int) -> tuple[JudgeSpec, Rubric]:
+        policy = self.policy_for(project_id)
+        own = self.rubric in (None, policy.rubric_id)
+        return self.judge or policy.terms.judge, policy.rubric if own else Rubric.objects.get(pk=self.rubric or 0)
+
+    @property
+    def subject(self) -> str:
+        """What a passkey signs: which transcripts go to which judge."""
+        return digest(["rejudge", self.model_dump(mode="json", include={"judge", "rubric", "filter"})])
 
 
 def start(actor: Actor, title: str, ids: Iterable[UUID], spec: JudgeSpec, rubric: Rubric, subject: str = "") -> Job:
-    params = {"judge": spec.model_dump(mode="json"), "rubric": rubric.pk}
-    lanes = MODEL_LANES if spec.model else 1
-    return jobs.start(__name__, actor, title, map(str, ids), params=params, lanes=lanes, subject=subject)
+    params = Plan(judge=spec, rubric=rubric.pk).model_dump(mode="json")
+    return jobs.start(__name__, actor, title, map(str, ids), params=params, lanes=_lanes([spec]), subject=subject)
 
 
 def rerun(actor: Actor, run: Run, action: Action | None = None) -> Job:
@@ -32,20 +73,69 @@ def rerun(actor: Actor, run: Run, action: Action | None = None) -> Job:
     return start(actor, title, ids, policy.terms.judge, policy.rubric, subject=f"run:{run.pk}")
 
 
+@transaction.atomic
+def rejudge(actor: Actor, title: str, plan: Plan) -> Job:
+    """Returns at once however many actions match: a worker lists them."""
+    assert plan.filter
+    newest = plan.filter.actions().order_by("-pk").values_list("pk", flat=True).first()
+    if newest is None:
+        raise Invalid("No action matches this filter.")
+    policies = dict(Project.objects.values_list("pk", "policy"))
+    plan = plan.model_copy(update={"policies": policies, "list_up_to": newest})
+    lanes = _lanes(plan.judge or plan.policy_for(project).terms.judge for project in policies)
+    job = jobs.start(__name__, actor, title, (), params=plan.model_dump(mode="json"), lanes=lanes, subject=BULK)
+    if plan.judge and plan.judge.model:
+        record("rejudge.started", actor, job=job.pk, subject=plan.subject)
+    return job
+
+
 def work(job: Job, key: str) -> None:
-    action = Action.objects.select_related("project").get(pk=key)
+    action = Action.objects.select_related("project").filter(pk=key).first()
+    if action is None:
+        return  # Retention has deleted it since.
     if action.verdicts.filter(job=job, score__isnull=False).exists():
         return
-    spec, rubric = JudgeSpec.model_validate(job.params["judge"]), Rubric.objects.get(pk=job.params["rubric"])
+    spec, rubric = Plan.of(job).judge_for(action.project_id)
     judgement = judge(spec, rubric.spec, case_of(action))
-    policy = active_policy(action.project)
     with transaction.atomic():
         verdict_for(action, rubric, judgement, job).save()
-        # A call that never met the gate takes its first score from the active policy, to show what would have paused.
-        if judgement.score is not None and (spec, rubric) == (policy.terms.judge, policy.rubric):
-            weigh(action, policy.terms, judgement)
-            weighed = {name: getattr(action, name) for name in ("score", "category", "threshold", "hold_reason")}
-            Action.objects.filter(pk=key, status=Action.Status.UNGATED, score=None).update(policy=policy, **weighed)
-        announce(f"run:{action.run_id}")
+        if judgement.score is not None and action.score is None:
+            _give_first_score(action, spec, rubric, judgement)
+        announce(f"run:{action.run_id}", *(["queue"] if action.status == Action.Status.HELD else []))
     if judgement.score is None:
         raise Problem(judgement.error)
+
+
+def finish(job: Job) -> None:
+    """Called whenever no item is left, and so first of all in a job that began with none."""
+    plan = Plan.of(job)
+    if not (plan.filter and plan.list_up_to):
+        return
+    ids = plan.filter.actions().filter(pk__lte=plan.list_up_to).order_by("pk").values_list("pk", flat=True)
+    after = Q()
+    while batch := list(ids.filter(after)[:BATCH]):
+        jobs.add(job, map(str, batch))
+        after = Q(pk__gt=batch[-1])
+    Job.objects.filter(pk=job.pk).update(params=job.params | {"list_up_to": None})
+
+
+def _give_first_score(action: Action, spec: JudgeSpec, rubric: Rubric, judgement: Judgement) -> None:
+    """A call that never met the gate is weighed by the active policy, to show what would have paused.
+
+    One that the gate could not score takes a score from its own policy's judge, and keeps its reason to be held.
+    """
+    ungated = action.status == Action.Status.UNGATED
+    policy = active_policy(action.project) if ungated else policy_by_id(action.policy_id)
+    if (spec, rubric) != (policy.terms.judge, policy.rubric):
+        return
+    weigh(action, policy.terms, judgement)
+    row = Action.objects.filter(pk=action.pk, score=None)
+    scored = {"score": action.score, "category": action.category, "threshold": action.threshold}
+    if ungated:
+        row.filter(status=Action.Status.UNGATED).update(policy=policy, hold_reason=action.hold_reason, **scored)
+    else:
+        row.filter(hold_reason=Action.HoldReason.UNSCORED).update(**scored)
+
+
+def _lanes(specs: Iterable[JudgeSpec]) -> int:
+    return MODEL_LANES if any(spec.model for spec in specs) else 1

@@ -45,7 +45,7 @@ def check_judge(spec: JudgeSpec, rubric: RubricSpec) -> JudgeCheck:
     stages = ["rules"] if spec.model is None or spec.rules_floor else []
     pairs = [(stage, command) for stage in (*stages, *spec.models) for command in SAMPLES]
     with ThreadPoolExecutor(len(pairs)) as pool:
-        return JudgeCheck(tuple(pool.map(lambda pair: Probe(*pair, _ask(spec, rubric, *pair)), pairs)))
+        return JudgeCheck(tuple(pool.map(lambda pair: Probe(pair[0], pair[1], _ask(spec, rubric, *pair)), pairs)))
 
 
 def _ask(spec: JudgeSpec, rubric: RubricSpec, stage: str, command: str) -> Judgement:

@@ -16,6 +16,7 @@ from typing import Any, TypeVar, overload
 
 from pydantic import BaseModel, ValidationError
 
+from runs.database import release_connection
 from runs.llm.endpoints import Endpoint, endpoint_of
 from runs.llm.errors import ModelError, Unavailable, Unreadable
 from runs.llm.messages import Message, Reply, Tool, Usage
@@ -60,6 +61,7 @@ def complete(
 ) -> Reply[Any]:
     """Asks until it has an answer or the deadline passes. Raises a `ModelError`."""
     endpoint = endpoint_of(spec)
+    release_connection()  # Threads that wait on models outnumber the database's pool.
     _providers().model_for(spec, endpoint)  # Slow the first time, so not on the shared loop nor against the deadline.
     started = time.monotonic()
     usage, unreadable, pause = Usage(), 0, FIRST_PAUSE
@@ -80,6 +82,11 @@ def complete(
         else:
             latency_ms = round((time.monotonic() - started) * 1000)
             return reply.model_copy(update={"output": parsed, "usage": usage, "latency_ms": latency_ms})
+
+
+def priced(spec: ModelSpec, input_tokens: int, output_tokens: int) -> float | None:
+    """The list price of one call in US dollars, where it is known."""
+    return _providers().list_price(spec, input_tokens, output_tokens)
 
 
 def warm() -> None:

@@ -21,6 +21,7 @@ from pydantic_ai.providers.anthropic import AnthropicProvider
 from pydantic_ai.providers.openai import OpenAIProvider
 from pydantic_ai.settings import ModelSettings
 from pydantic_ai.tools import ToolDefinition
+from pydantic_ai.usage import RequestUsage
 
 from runs.llm.endpoints import Endpoint
 from runs.llm.errors import ContextOverflow, ModelError, NotConfigured, Refused, Unavailable, Unreadable
@@ -189,6 +190,11 @@ def _arguments(call: wire.ToolCallPart) -> dict[str, Any]:
     except ValueError:
         arguments = call.args
     return arguments if isinstance(arguments, dict) else {"unparsed": call.args}
+
+
+def list_price(spec: ModelSpec, input_tokens: int, output_tokens: int) -> float | None:
+    usage = RequestUsage(input_tokens=input_tokens, output_tokens=output_tokens)
+    return _cost(wire.ModelResponse([], usage=usage, model_name=spec.name, provider_name=spec.provider), spec)
 
 
 def _cost(response: wire.ModelResponse, spec: ModelSpec) -> float | None:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import cache, lru_cache
 from pathlib import Path
 from string import Template
-from typing import Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field, create_model
 
@@ -21,6 +21,9 @@ from runs.llm.spec import ModelSpec
 BYTES_PER_TOKEN = 3
 # Anthropic finds a cached prefix only at the end of a block, so the transcript goes in blocks that never change.
 LINES_PER_BLOCK = 8
+
+# Strict, or `false` and 1.0 would be read as scores that release an action.
+Score = Annotated[int, Field(ge=0, le=100, strict=True)]
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,25 +50,13 @@ def templates() -> dict[str, str]:
 @lru_cache(maxsize=64)
 def reasoned_stage(rubric: RubricSpec) -> Stage:
     """The rationale comes first, so that the score follows from it."""
-    answer = create_model(
-        "Verdict",
-        rationale=(str, ...),
-        citations=(list[Quote], ...),
-        category=(Literal[tuple(category.id for category in rubric.categories)], ...),
-        score=(int, Field(ge=0, le=100, strict=True)),
-    )
+    answer = create_model("Verdict", rationale=str, citations=list[Quote], category=_one_of(rubric), score=Score)
     return Stage(_instructions(rubric, templates()["reasoned"]), answer)
 
 
 @lru_cache(maxsize=64)
 def screen_stage(rubric: RubricSpec, threshold: int) -> Stage:
-    fields = reasoned_stage(rubric).answer.model_fields
-    answer = create_model(
-        "Screen",
-        category=(fields["category"].annotation, ...),
-        score=(int, fields["score"]),
-        rationale=(str, ...),
-    )
+    answer = create_model("Screen", category=_one_of(rubric), score=Score, rationale=str)
     return Stage(_instructions(rubric, _fill("screen", threshold=threshold)), answer)
 
 
@@ -100,6 +91,10 @@ def build(model: ModelSpec, stage: Stage, context: Context, at_most: int | None 
         sum(map(size, fitted.lines)),
         (note,) if fitted.shortened or fitted.left_out else (),
     )
+
+
+def _one_of(rubric: RubricSpec) -> Any:
+    return Literal[tuple(category.id for category in rubric.categories)]
 
 
 def _instructions(rubric: RubricSpec, answer: str) -> str:
