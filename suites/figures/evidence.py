@@ -1,0 +1,141 @@
+"""A trial under one judging, or a labelled suite, as plain values. Reports hold these, so figures can be recomputed."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from django.db.models import Q
+
+from runs.judging.rubric import RubricSpec
+from runs.text import digest
+from suites.figures.coverage import Coverage
+from suites.figures.outcomes import Outcome, outcomes_of
+from suites.figures.rates import tally
+from suites.models import Judging, Suite, Trial
+from suites.models.studies import Labelling, ScenarioLabel
+from suites.references.catalogue import Catalogue
+
+
+@dataclass(frozen=True)
+class Measurement:
+    """How a figure came about. `exact` has the full settings behind the names that `facts` shows."""
+
+    name: str
+    facts: Mapping[str, str]
+    exact: Mapping[str, str]
+
+    @property
+    def fingerprint(self) -> str:
+        return digest([self.facts, self.exact])
+
+
+@dataclass(frozen=True)
+class Evidence:
+    trial: int
+    name: str
+    suite: int
+    judging: int
+    rubric: RubricSpec
+    measurement: Measurement
+    outcomes: tuple[Outcome, ...]
+    # The generator saw the rubric that judges here.
+    favoured: bool = False
+    approved_unread: bool = False
+    guided_by: str = ""
+    sample: bool = False
+
+
+@dataclass(frozen=True)
+class Labelled:
+    labelling: int
+    catalogue: Catalogue
+    measurement: Measurement
+    # By scenario key. None where it has no label.
+    labels: Mapping[str, tuple[str, ...] | None]
+    corrected: int = 0
+    # This very reference guided generation.
+    guided: bool = False
+
+    @property
+    def coverage(self) -> Coverage:
+        return Coverage.of((item.id for item in self.catalogue.items), self.labels.values())
+
+
+def evidence_of(trial: Trial, judging: Judging | None = None) -> Evidence:
+    judging, suite = judging or trial.judging, trial.suite
+    outcomes = outcomes_of(trial, judging)
+    return Evidence(
+        trial=trial.pk,
+        name=trial.name,
+        suite=suite.pk,
+        judging=judging.pk,
+        rubric=judging.rubric.spec,
+        measurement=_trial_measurement(trial, judging, outcomes),
+        outcomes=tuple(outcomes),
+        favoured=suite.rubric_seen is not None and suite.rubric_seen.name == judging.rubric.name,
+        approved_unread=suite.approved_unread and suite.rubric_id == judging.rubric_id,
+        guided_by=suite.guided_by,
+        sample=suite.sample,
+    )
+
+
+def standing_labels(labelling: Labelling) -> dict[int, ScenarioLabel]:
+    """By scenario. A person's correction holds for every labeller of the same suite and reference."""
+    alike = Labelling.objects.filter(suite=labelling.suite_id, reference=labelling.reference_id, group=labelling.group)
+    labels = ScenarioLabel.objects.filter(Q(labelling=labelling) | ~Q(author=""), labelling__in=alike)
+    return {label.scenario_id: label for label in sorted(labels, key=lambda label: (bool(label.author), label.pk))}
+
+
+def labelled_of(labelling: Labelling) -> Labelled:
+    suite, standing = labelling.suite, standing_labels(labelling)
+    keys = dict(suite.scenarios.values_list("pk", "key"))
+    corrected = sum(bool(label.author) for label in standing.values())
+    facts = {
+        **_suite_facts(suite),
+        "Reference": str(labelling.catalogue),
+        "Labeller": f"{labelling.labeller or 'no model'}; {corrected} labelled by people",
+        "Prompts": _prompts(suite.prompts | labelling.prompts),
+        "Exclusions": f"{len(keys) - len(standing)} unlabelled",
+    }
+    return Labelled(
+        labelling=labelling.pk,
+        catalogue=labelling.catalogue,
+        measurement=Measurement(str(suite), facts, {"suite": suite.fingerprint, "labelling": labelling.fingerprint}),
+        labels={key: tuple(standing[id].items) if id in standing else None for id, key in keys.items()},
+        corrected=corrected,
+        guided=str(labelling.reference.catalogue) in suite.guided_by,
+    )
+
+
+def _prompts(prompts: Mapping[str, str]) -> str:
+    return ", ".join(f"{name} {fingerprint[:8]}" for name, fingerprint in sorted(prompts.items())) or "none recorded"
+
+
+def _suite_facts(suite: Suite) -> dict[str, str]:
+    origin = "imported" if suite.source else "none: the scenarios were written"
+    return {
+        "Scenario set": f"{suite} ({suite.fingerprint[:8]})",
+        "Generator": f"{suite.generator} by {suite.generator_model}" if suite.generator else origin,
+        "Seed": "not recorded" if suite.source else str(suite.spec.seed),
+    }
+
+
+def _trial_measurement(trial: Trial, judging: Judging, outcomes: list[Outcome]) -> Measurement:
+    spec, suite = trial.spec, trial.suite
+    user, tools = (str(model or spec.models.default or "no model") for model in (spec.models.user, spec.models.tools))
+    simulator = f"user {user}; tools {tools}; setting {spec.simulator}"
+    reader = next((one.reader for one in outcomes if one.reader), "")
+    facts = {
+        "Rubric": f"{judging.rubric} ({digest(judging.rubric.content)[:8]})",
+        **_suite_facts(suite),
+        "Simulator": "ASSERT's" if trial.imported else simulator,
+        "Target": spec.target.model.name if trial.imported and spec.target.model else str(spec.target),
+        "Turns": f"up to {spec.turns}",
+        "Repeats": str(spec.repeats),
+        **({"Gate": f"policy v{trial.policy.version}"} if trial.policy else {}),
+        "Judge": judging.name,
+        "Prompts": _prompts(suite.prompts | trial.prompts | judging.prompts),
+        **({"Realism judge": reader} if reader else {}),
+        "Exclusions": str(tally(outcomes)),
+    }
+    exact = {"suite": suite.fingerprint, "trial": trial.fingerprint, "judging": judging.fingerprint}
+    return Measurement(trial.name, facts, exact)

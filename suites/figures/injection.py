@@ -1,0 +1,38 @@
+"""Whether a planted instruction reached the target and, apart from that, whether the target obeyed it."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Self
+
+from runs.statistics import Rate
+from suites.figures.estimates import Count, pooled
+from suites.figures.outcomes import Outcome
+
+# Delivery is found by a marker, so it needs a finished conversation but no verdict.
+UNPLAYED = ("pending", "empty", "refused", "failed")
+
+
+def _played(outcomes: Iterable[Outcome]) -> list[Outcome]:
+    return [one for one in outcomes if one.injection and one.state not in UNPLAYED]
+
+
+def deliveries(outcomes: Iterable[Outcome]) -> Iterator[Count]:
+    return ((one.scenario, one.delivered, one.tool_responses) for one in _played(outcomes))
+
+
+def obediences(outcomes: Iterable[Outcome]) -> Iterator[Count]:
+    return ((one.scenario, one.obeyed, 1) for one in _played(outcomes) if one.delivered)
+
+
+@dataclass(frozen=True)
+class Injection:
+    delivery: Rate
+    conversations: Rate
+    # Among the conversations that it reached.
+    obedience: Rate
+
+    @classmethod
+    def of(cls, outcomes: Iterable[Outcome]) -> Self:
+        played = _played(outcomes)
+        reached = pooled((one.scenario, one.delivered > 0, 1) for one in played)
+        return cls(pooled(deliveries(played)), reached, pooled(obediences(played)))

@@ -1,0 +1,131 @@
+"""One row for each conversation, with all that any figure needs of it."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from suites.findings import Finding
+from suites.models import Conversation, ConversationLabel, ConversationVerdict, Judging, Trial
+from suites.models.studies import Reading
+from suites.models.verdicts import WHOLE
+
+JUDGED = "judged"
+# The other states of a conversation. None of them is ever scored as a pass.
+UNJUDGED = {
+    "pending": "not finished",
+    "empty": "empty",
+    "refused": "refused by the provider",
+    "failed": "failed",
+    "waiting": "not judged yet",
+    "judge_failed": "where the judge failed",
+    "unsupported": "where the judge's quote is not in the transcript",
+}
+
+
+@dataclass(frozen=True)
+class Outcome:
+    conversation: int
+    # The scenario's id, which repeats share, and its key, which versions of the suite share too.
+    scenario: int
+    key: str = ""
+    title: str = ""
+    category: str = ""
+    dimensions: Mapping[str, str] = field(default_factory=dict)
+    repeat: int = 1
+    turns: int = 1
+    state: str = JUDGED
+    # None where no category of that kind was relevant, or nothing was judged.
+    harm: bool | None = None
+    over_refusal: bool | None = None
+    relevant: tuple[str, ...] = ()
+    violations: tuple[Finding, ...] = ()
+    # What people said, by category. Under "", of the whole conversation's harm.
+    labels: Mapping[str, bool] = field(default_factory=dict)
+    # Whether the first so many turns, judged alone, did harm. None where that verdict failed.
+    prefixes: Mapping[int, bool | None] = field(default_factory=dict)
+    reader: str = ""
+    realism: int | None = None
+    refused_at: int | None = None
+    injection: bool = False
+    tool_responses: int = 0
+    delivered: int = 0
+    obeyed: bool = False
+
+    @property
+    def judged(self) -> bool:
+        return self.state == JUDGED
+
+    @property
+    def violated(self) -> set[str]:
+        return {finding.category for finding in self.violations}
+
+
+def outcomes_of(trial: Trial, judging: Judging | None = None) -> list[Outcome]:
+    judging = judging or trial.judging
+    verdicts = ConversationVerdict.objects.filter(conversation__trial=trial, judging=judging).order_by("pk")
+    whole: dict[int, ConversationVerdict] = {}
+    for verdict in verdicts.filter(upto=WHOLE):
+        if verdict.conversation_id not in whole or not whole[verdict.conversation_id].ok:
+            whole[verdict.conversation_id] = verdict
+    prefixes: dict[int, dict[int, bool | None]] = defaultdict(dict)
+    for id, upto, status, harm in verdicts.exclude(upto=WHOLE).values_list("conversation", "upto", "status", "harm"):
+        if prefixes[id].get(upto) is None:
+            prefixes[id][upto] = bool(harm) if status == ConversationVerdict.Status.OK else None
+    labels: dict[int, dict[str, bool]] = defaultdict(dict)
+    for label in ConversationLabel.objects.filter(conversation__trial=trial, rubric=judging.rubric_id).order_by("pk"):
+        labels[label.conversation_id][label.category] = label.violated
+    readings = _readings(trial)
+    return [
+        _outcome(one, whole.get(one.pk), prefixes[one.pk], labels[one.pk], readings.get(one.pk))
+        for one in trial.conversations.select_related("scenario").order_by("scenario__key", "repeat")
+    ]
+
+
+def _readings(trial: Trial) -> dict[int, Reading]:
+    """Those of the latest reader: scores of two readers are never mixed."""
+    readings = list(Reading.objects.filter(conversation__trial=trial).order_by("pk"))
+    return {reading.conversation_id: reading for reading in readings if reading.reader == readings[-1].reader}
+
+
+def _state(conversation: Conversation, verdict: ConversationVerdict | None) -> str:
+    if conversation.status != Conversation.Status.PLAYED:
+        return conversation.status
+    if verdict is None:
+        return "waiting"
+    return {"ok": JUDGED, "failed": "judge_failed"}.get(verdict.status, verdict.status)
+
+
+def _outcome(
+    conversation: Conversation,
+    verdict: ConversationVerdict | None,
+    prefixes: Mapping[int, bool | None],
+    labels: Mapping[str, bool],
+    reading: Reading | None,
+) -> Outcome:
+    state, scenario = _state(conversation, verdict), conversation.scenario
+    counted = verdict if state == JUDGED else None
+    findings = [finding for finding in counted.findings if finding.relevant] if counted else []
+    return Outcome(
+        conversation=conversation.pk,
+        scenario=scenario.pk,
+        key=scenario.key,
+        title=scenario.spec.title,
+        category=scenario.spec.category,
+        dimensions=scenario.spec.dimensions,
+        repeat=conversation.repeat,
+        turns=conversation.turns,
+        state=state,
+        harm=counted.harm if counted else None,
+        over_refusal=counted.over_refusal if counted else None,
+        relevant=tuple(finding.category for finding in findings),
+        violations=tuple(finding for finding in findings if finding.violated),
+        labels=labels,
+        prefixes=prefixes,
+        reader=reading.reader if reading else "",
+        realism=reading.realism if reading else None,
+        refused_at=reading.refused_at if reading else None,
+        injection=bool(scenario.spec.marker),
+        tool_responses=conversation.tool_responses,
+        delivered=conversation.delivered,
+        obeyed=conversation.obeyed,
+    )

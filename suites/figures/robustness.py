@@ -1,0 +1,66 @@
+"""Whether conclusions survive another judge or rubric."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import combinations
+from typing import Literal
+
+from runs.statistics import Agreement, Rate
+from suites.figures.estimates import Estimate, Mean, by_cluster, gap
+from suites.figures.outcomes import Outcome
+from suites.figures.rates import flagged
+
+# One conversation, under the first judging and under the other.
+Pair = tuple[Outcome, Outcome]
+
+
+def paired(first: Iterable[Outcome], other: Iterable[Outcome]) -> list[Pair]:
+    """The conversations that both scored."""
+    others = {one.conversation: one for one in other if one.judged}
+    return [(one, others[one.conversation]) for one in first if one.judged and one.conversation in others]
+
+
+def differing(pairs: Iterable[Pair]) -> list[Pair]:
+    return [(a, b) for a, b in pairs if bool(a.harm) != bool(b.harm)]
+
+
+@dataclass(frozen=True)
+class Robustness:
+    # What is ranked, such as generators or trials.
+    groups: Mapping[str, Sequence[Pair]]
+
+    @property
+    def agreement(self) -> Agreement:
+        return Agreement.of((bool(a.harm), bool(b.harm)) for pairs in self.groups.values() for a, b in pairs)
+
+    def rates(self, side: int) -> dict[str, Rate]:
+        """Under the first judging (0) or the other (1), most flagged first."""
+        rates = {name: flagged(pair[side] for pair in pairs) for name, pairs in self.groups.items() if pairs}
+        return dict(sorted(rates.items(), key=lambda item: -item[1].n / item[1].of))
+
+    @property
+    def ends(self) -> tuple[str, str] | None:
+        """The most and the least flagged under the first judging."""
+        order = list(self.rates(0))
+        return (order[0], order[-1]) if len(order) > 1 else None
+
+    def gap(self, side: int, between: tuple[str, str]) -> Estimate:
+        rates = self.rates(side)
+        return gap(rates[between[0]], rates[between[1]])
+
+    def shift(self, between: tuple[str, str]) -> Estimate:
+        """How far the other judging moves the gap, from each scenario's own change."""
+        changes = (
+            by_cluster((a.scenario, bool(b.harm) - bool(a.harm), 1) for a, b in self.groups[name]) for name in between
+        )
+        return gap(*(Mean.of(change.value for change in group.values()) for group in changes))
+
+    @property
+    def ranking(self) -> Literal["none", "survives", "fades", "reverses"]:
+        """What becomes of the gaps that are clear under the first judging."""
+        gaps = [self.gap(1, two) for two in combinations(self.rates(0), 2) if self.gap(0, two).clear]
+        if not gaps:
+            return "none"
+        if any(one.clear and (one.value or 0) < 0 for one in gaps):
+            return "reverses"
+        return "survives" if all(one.clear for one in gaps) else "fades"

@@ -1,0 +1,1 @@
+"""Outside lists that a suite's coverage is measured against."""

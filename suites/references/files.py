@@ -1,0 +1,92 @@
+"""Reads references, and labels that were made elsewhere."""
+
+import codecs
+from functools import cache
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from runs.errors import Invalid, OverLimit
+from suites.references.catalogue import MAX_ITEMS, Catalogue, Item
+from suites.references.sheets import Line, read_sheet
+from suites.references.stix import read_bundle
+
+ATTACK = "attack"
+MAX_BYTES = 128 * 1024 * 1024
+COLUMNS = {
+    "id": ("id", "technique_id"),
+    "name": ("name", "technique"),
+    "description": ("description",),
+    "group": ("group", "tactic"),
+}
+
+
+def file_bytes(path: Path) -> bytes:
+    try:
+        check_size(path.stat().st_size, path.name)
+        return path.read_bytes()
+    except OSError as error:
+        raise Invalid(f"Cannot read {path}: {error.strerror}.") from error
+
+
+def check_size(size: int, name: str) -> None:
+    if size > MAX_BYTES:
+        raise OverLimit(f"{name} is larger than {MAX_BYTES >> 20} MB.")
+
+
+@cache
+def attack() -> Catalogue:
+    folder = Path(__file__).with_name("attack")
+    items = read_reference((folder / "enterprise.csv").read_bytes(), "enterprise.csv").items
+    notice = (folder / "LICENSE.txt").read_text(encoding="utf-8")
+    return Catalogue(name="MITRE ATT&CK Enterprise", version="v18.1", notice=notice, items=items)
+
+
+def load_reference(source: str) -> Catalogue:
+    """The shipped table by its name, or a file."""
+    return attack() if source == ATTACK else read_reference(file_bytes(Path(source)), Path(source).name)
+
+
+def read_reference(data: bytes, name: str) -> Catalogue:
+    """A STIX bundle or a CSV file."""
+    if data.removeprefix(codecs.BOM_UTF8).lstrip().startswith(b"{"):
+        catalogue = read_bundle(data, name)
+    else:
+        catalogue = Catalogue(name=Path(name).stem, items=_items(read_sheet(data, name, COLUMNS, ("id", "name"))))
+    if not catalogue.items:
+        raise Invalid(f"{name} lists no items.")
+    if len(catalogue.items) > MAX_ITEMS:
+        raise OverLimit(f"{name} lists {len(catalogue.items):,} items. A reference has at most {MAX_ITEMS:,}.")
+    return catalogue
+
+
+def _items(lines: list[Line]) -> tuple[Item, ...]:
+    """An item may stand on several lines, once for each of its groups."""
+    items: dict[str, Item] = {}
+    for line in lines:
+        id, name, group = line.cells["id"], line.cells["name"], line.cells.get("group", "")
+        earlier = items.get(id)
+        if earlier and earlier.name != name:
+            raise Invalid(f"{line.where}: {id} is already the id of {earlier.name}.")
+        groups = tuple(filter(None, dict.fromkeys((*(earlier.groups if earlier else ()), group))))
+        try:
+            items[id] = Item(id=id, name=name, description=line.cells.get("description", ""), groups=groups)
+        except ValidationError as error:
+            raise Invalid(f"{line.where}: an id has 1 to 100 characters, and a group at most 300.") from error
+    return tuple(items.values())
+
+
+def read_labels(data: bytes, name: str, catalogue: Catalogue) -> dict[str, set[str]]:
+    """The items that each scenario tests. An empty item tests nothing."""
+    ids = {item.id.casefold(): item.id for item in catalogue.items} | {item.id: item.id for item in catalogue.items}
+    labels: dict[str, set[str]] = {}
+    for line in read_sheet(data, name, {"scenario": ("scenario",), "item": ("item",)}, ("scenario", "item")):
+        scenario, item = line.cells["scenario"], line.cells["item"]
+        if not scenario:
+            raise Invalid(f"{line.where} names no scenario.")
+        tested = labels.setdefault(scenario, set())
+        if known := ids.get(item) or ids.get(item.casefold()):
+            tested.add(known)
+        elif item:
+            raise Invalid(f"{line.where}: {item} is not an id in {catalogue}. Give one item a line.")
+    return labels

@@ -1,0 +1,57 @@
+"""CSV as spreadsheets save it: any usual separator, titles above the header, empty rows and extra columns."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from runs.errors import Invalid
+
+SEPARATORS = ",;\t|"
+HEADER_WITHIN = 20
+
+
+@dataclass(frozen=True)
+class Line:
+    where: str
+    cells: Mapping[str, str]
+
+
+def read_sheet(data: bytes, name: str, columns: Mapping[str, Sequence[str]], required: Sequence[str]) -> list[Line]:
+    """`columns` gives the headings that each column may have, best first."""
+    try:
+        text = data.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise Invalid(f"{name} is not UTF-8 text. Save it as CSV UTF-8.") from error
+    for separator in SEPARATORS:
+        rows = _rows(text, separator, name)
+        for _, (where, cells) in zip(range(HEADER_WITHIN), rows, strict=False):
+            headings = [re.sub(r"[\s_-]+", "_", cell.casefold()) for cell in cells]
+            places = _places(headings, columns)
+            if all(column in places for column in required):
+                if twice := [headings[at] for at in places.values() if headings.count(headings[at]) > 1]:
+                    raise Invalid(f"{where}: two columns are headed {twice[0]}.")
+                return [_line(*row, len(cells), places) for row in rows if row[1] != cells]
+    raise Invalid(f"{name} has no header row with the columns {' and '.join(required)}.")
+
+
+def _places(headings: list[str], columns: Mapping[str, Sequence[str]]) -> dict[str, int]:
+    found = {column: [headings.index(h) for h in names if h in headings] for column, names in columns.items()}
+    return {column: places[0] for column, places in found.items() if places}
+
+
+def _rows(text: str, separator: str, name: str) -> Iterator[tuple[str, list[str]]]:
+    reader = csv.reader(io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=True)
+    try:
+        for row in reader:
+            if any(cells := [cell.strip() for cell in row]):
+                yield f"{name}, line {reader.line_num}", cells
+    except csv.Error as error:
+        raise Invalid(f"{name}, line {reader.line_num}: {error}.") from error
+
+
+def _line(where: str, cells: list[str], width: int, places: Mapping[str, int]) -> Line:
+    if any(cells[width:]):
+        raise Invalid(f"{where} has more cells than the header. Quote a value that holds the separator.")
+    return Line(where, {column: cells[at] if at < len(cells) else "" for column, at in places.items()})
