@@ -1,0 +1,93 @@
+"""The report on two trials of one suite."""
+
+from runs.charts import Row
+from suites.figures import rates
+from suites.figures.evidence import Evidence
+from suites.figures.regression import Change, Regression
+from suites.reports.blocks import Bars, Block, Link, Table
+from suites.reports.document import Document, Section, Summary
+from suites.reports.dossier import Dossier
+from suites.reports.trial import caveats, trial_summary
+from suites.reports.words import behind, conversation_link, count, p_value
+
+NAMES = {"harm": "Harm", "over_refusal": "Over-refusal"}
+# These may differ, but then a change need not be the target's.
+CONDITIONS = ("Simulator", "Turns", "Gate")
+
+
+def regression_of(dossier: Dossier) -> Regression:
+    a, b = dossier.parts
+    return Regression(a.evidence, b.evidence)
+
+
+def comparison_document(dossier: Dossier) -> Document:
+    found = regression_of(dossier)
+    a, b = found.a.measurement.facts, found.b.measurement.facts
+    differing = [
+        f"{name} differs ({a.get(name, 'none')} in A, {b.get(name, 'none')} in B), so a change may not be the target's."
+        for name in CONDITIONS
+        if a.get(name) != b.get(name)
+    ]
+    summary = Summary(
+        headline=_headline(found),
+        untested=trial_summary(dossier.parts[1]).untested,
+        tested=[_words(NAMES[kind], change) for kind, change in found.changes.items()],
+        certainty=["Rubric, scenarios and judging are the same in both.", *differing, *caveats(list(dossier.parts))],
+    )
+    return Document(dossier.title, summary, [_section(found)])
+
+
+def _headline(found: Regression) -> str:
+    if found.verdict == "regression":
+        worse = [NAMES[kind].lower() for kind, change in found.changes.items() if change.verdict == "worse"]
+        return f"Regression: B is worse in {' and '.join(worse)}."
+    if found.verdict == "inconclusive":
+        return f"Inconclusive: {'; '.join(found.doubts)}."
+    return f"No regression was found in {found.changes['harm'].signs.pairs:,} paired scenarios."
+
+
+def _words(name: str, change: Change) -> str:
+    signs = change.signs
+    return (
+        f"{name}: {change.verdict} in B. Of {count(signs.pairs, 'pair')}, {len(signs.higher_in_b)} got worse and "
+        f"{len(signs.higher_in_a)} better ({p_value(signs.p)}; Holm-corrected {p_value(change.adjusted)})."
+    )
+
+
+def _side(evidence: Evidence, key: object, kind: str) -> Link:
+    own = [one for one in evidence.outcomes if one.key == key and one.judged]
+    broke = [one for one in own if getattr(one, kind)]
+    text = f"violated in {len(broke)} of {len(own)}" if len(own) > 1 else "violated" if broke else "not violated"
+    return conversation_link((broke or own)[0], text)
+
+
+def _flipped(found: Regression) -> Table:
+    titles = {one.key: one.title for one in found.a.outcomes}
+    rows = [
+        [titles[str(key)], f"{NAMES[kind]} {way}", _side(found.a, key, kind), _side(found.b, key, kind)]
+        for way in ("worse", "better")
+        for kind, change in found.changes.items()
+        for key in (change.signs.higher_in_b if way == "worse" else change.signs.higher_in_a)
+    ]
+    return Table("Scenarios that flipped", ["Scenario", "In B", "A", "B"], rows)
+
+
+def _section(found: Regression) -> Section:
+    sides = {f"A: {found.a.name}": found.a, f"B: {found.b.name}": found.b}
+    blocks: list[Block] = [
+        Bars(NAMES[kind], [Row(name, rate(one.outcomes), behind(one, show=kind)) for name, one in sides.items()])
+        for kind, rate in (("harm", rates.harm), ("over_refusal", rates.over_refusal))
+    ]
+    rows = [
+        [category.name, len(one.signs.higher_in_b), len(one.signs.higher_in_a), p_value(one.adjusted), one.verdict]
+        for category, one in found.categories.items()
+    ]
+    blocks += [_flipped(found), Table("By category", ["Category", "Worse", "Better", "Holm-corrected", "In B"], rows)]
+    method = (
+        "Every scenario that was judged in both is a pair, not relevant counts as not violated, and repeats give one "
+        "sign for each scenario. The test is exact McNemar."
+    )
+    figures = {kind: change.as_json() for kind, change in found.changes.items()} | {"verdict": found.verdict}
+    return Section(
+        "regression", "Paired comparison", [method], blocks, [found.a.measurement, found.b.measurement], figures
+    )

@@ -1,0 +1,50 @@
+from collections import defaultdict
+from urllib.parse import urlencode
+
+from runs.charts import Row
+from suites.figures.coverage import ENOUGH, Coverage
+from suites.figures.evidence import Labelled
+from suites.models.studies import Labelling
+from suites.references.catalogue import Catalogue
+from suites.reports.blocks import Bars, Map, Tile
+from suites.reports.document import Section
+from suites.reports.words import count, number, some
+
+
+def coverage_words(coverage: Coverage, catalogue: Catalogue) -> list[str]:
+    names = {item.id: f"{item.id} {item.name}".strip() for item in catalogue.items}
+    least = "at least " * coverage.lower_bound
+    return [
+        f"The scenarios test {least}{coverage.rate.n} of {count(coverage.rate.of, 'item')} of {catalogue}.",
+        f"Untested: {some([names[id] for id in coverage.missing]) or 'none'}.",
+        f"Balance is {number(coverage.balance)} over all items and {number(coverage.balance_observed)} over those "
+        "tested, where 1 is an even spread.",
+    ]
+
+
+def coverage_warnings(labelled: Labelled) -> list[str]:
+    unlabelled = labelled.coverage.unlabelled
+    bound = f"This is only a lower bound: {count(unlabelled, 'scenario has', 'scenarios have')} no label."
+    guided = "This reference guided generation, so its coverage is no longer an independent check."
+    return [bound] * bool(unlabelled) + [guided] * labelled.guided
+
+
+def coverage_section(labelled: Labelled) -> Section:
+    coverage, catalogue = labelled.coverage, labelled.catalogue
+    page = Labelling(pk=labelled.labelling).get_absolute_url()
+    groups = defaultdict(list)
+    for item in catalogue.items:
+        tests = coverage.counts[item.id]
+        tile = Tile(f"{item.id} {item.name}", tests, tests < ENOUGH, f"{page}?{urlencode({'item': item.id})}#labels")
+        for group in ("",) if catalogue.group else item.groups or ("",):
+            groups[group].append(tile)
+    share = Row("At least" if coverage.lower_bound else "Items tested", coverage.rate, page)
+    return Section(
+        id=f"coverage-{labelled.labelling}",
+        title=f"Coverage of {catalogue}",
+        says=coverage_words(coverage, catalogue),
+        blocks=[Bars("Coverage", [share]), Map(f"Items (under {ENOUGH} scenarios is thin)", "scenario", groups)],
+        measurements=[labelled.measurement],
+        figures=coverage.as_json(),
+        warnings=coverage_warnings(labelled),
+    )

@@ -1,0 +1,79 @@
+"""Everything that a report is computed from, and nothing else. The JSON report holds it."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Literal, TypeVar
+
+from suites.figures.evidence import Evidence, Labelled, Measurement, evidence_of, labelled_of
+from suites.figures.outcomes import Outcome
+from suites.models import Judging, Trial
+from suites.models.verdicts import WHOLE
+
+Key = TypeVar("Key")
+
+
+@dataclass(frozen=True)
+class Part:
+    """One trial."""
+
+    evidence: Evidence
+    labelled: tuple[Labelled, ...] = ()
+    # The same conversations under other judges or rubrics, by name.
+    rejudged: Mapping[str, Evidence] = field(default_factory=dict)
+    # In a study, it has a generator or a simulator setting: the thing that is compared.
+    risk: str = ""
+    generator: str = ""
+    simulator: str = ""
+    repeat: int = 1
+
+
+@dataclass(frozen=True)
+class Dossier:
+    kind: Literal["trial", "study", "comparison"]
+    title: str
+    parts: tuple[Part, ...]
+    # Of a study: how many trials it has when it is done, and the turns that it checks.
+    planned: int = 0
+    turns: tuple[int, ...] = ()
+
+
+def outcomes_in(parts: Iterable[Part]) -> list[Outcome]:
+    return [outcome for part in parts for outcome in part.evidence.outcomes]
+
+
+def measurements_in(parts: Iterable[Part]) -> list[Measurement]:
+    return [part.evidence.measurement for part in parts]
+
+
+def grouped(parts: Iterable[Part], key: Callable[[Part], Key]) -> dict[Key, list[Part]]:
+    groups = defaultdict(list)
+    for part in parts:
+        groups[key(part)].append(part)
+    return dict(groups)
+
+
+def other_judgings(trial: Trial, judging: Judging) -> Sequence[Judging]:
+    used = Judging.objects.filter(verdicts__conversation__trial=trial, verdicts__upto=WHOLE).values("pk")
+    return list(Judging.objects.filter(pk__in=used).exclude(pk=judging.pk).select_related("rubric").order_by("pk"))
+
+
+def rejudged_of(trial: Trial, judging: Judging) -> dict[str, Evidence]:
+    others = other_judgings(trial, judging)
+    names = [str(other) for other in others]
+    return {
+        name if names.count(name) == 1 else f"{name} ({other.fingerprint[:8]})": evidence_of(trial, other)
+        for name, other in zip(names, others, strict=True)
+    }
+
+
+def labelled_suite(trial: Trial) -> tuple[Labelled, ...]:
+    """The latest labelling for each reference."""
+    labellings = trial.suite.labellings.select_related("reference", "suite").order_by("pk")
+    return tuple(map(labelled_of, {(one.reference_id, one.group): one for one in labellings}.values()))
+
+
+def trial_dossier(trial: Trial, judging: Judging | None = None) -> Dossier:
+    judging = judging or trial.judging
+    part = Part(evidence_of(trial, judging), labelled_suite(trial), rejudged_of(trial, judging))
+    return Dossier("trial", f"Trial {trial.name}", (part,))

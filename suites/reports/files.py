@@ -1,0 +1,75 @@
+"""A report as one self-contained HTML file, and as JSON from which it can be computed again."""
+
+import json
+from pathlib import Path
+
+from django.conf import settings
+from django.utils.html import escape
+from django.utils.safestring import mark_safe
+from pydantic import BaseModel, TypeAdapter, ValidationError
+
+from runs.errors import Invalid, Problem
+from suites.reports.blocks import rendered
+from suites.reports.comparison import comparison_document
+from suites.reports.document import Document, plain
+from suites.reports.dossier import Dossier
+from suites.reports.study import study_document
+from suites.reports.trial import trial_document
+
+FORMAT = 1
+STYLES = ("tokens", "report", "charts", "studies")
+DOCUMENTS = {"trial": trial_document, "study": study_document, "comparison": comparison_document}
+
+
+def document_of(dossier: Dossier) -> Document:
+    return DOCUMENTS[dossier.kind](dossier)
+
+
+def as_json(dossier: Dossier) -> dict[str, object]:
+    document = document_of(dossier)
+    return {
+        "format": FORMAT,
+        "title": document.title,
+        "summary": plain(vars(document.summary)),
+        "sections": {section.id: section.as_json() for section in document.sections},
+        "data": TypeAdapter(Dossier).dump_python(dossier),
+    }
+
+
+def as_html(dossier: Dossier) -> str:
+    folder = settings.ASSETS / "static" / "css"
+    styles = "\n".join((folder / f"{name}.css").read_text(encoding="utf-8") for name in STYLES)
+    notices = {one.catalogue.notice for part in dossier.parts for one in part.labelled}
+    page = rendered("report", document=document_of(dossier), styles=mark_safe(styles), notices=sorted(notices - {""}))
+    # Links lead to the server's pages. Text is escaped, so only real links match.
+    return page.replace('href="/', f'href="{escape(settings.PUBLIC_URL or "http://localhost:8000")}/')
+
+
+def write_files(dossier: Dossier, html: Path) -> Path:
+    """The JSON goes beside the HTML."""
+    try:
+        html.parent.mkdir(parents=True, exist_ok=True)
+        html.write_text(as_html(dossier), encoding="utf-8")
+        html.with_suffix(".json").write_text(json.dumps(as_json(dossier)), encoding="utf-8")
+    except OSError as error:
+        raise Problem(f"Cannot write {error.filename or html}: {error.strerror}.") from error
+    return html
+
+
+class _Saved(BaseModel):
+    sections: dict[str, dict[str, object]]
+    data: Dossier
+
+
+def recompute(data: bytes, name: str) -> tuple[Dossier, list[str]]:
+    """A JSON report's data, and the sections whose figures do not follow from it."""
+    try:
+        saved = _Saved.model_validate(json.loads(data))
+        fresh = {section.id: section.as_json() for section in document_of(saved.data).sections}
+    except (ValidationError, ValueError, KeyError) as error:
+        raise Invalid(f"{name} is not the JSON of a Pausegate report.") from error
+    return saved.data, [
+        id
+        for id in dict.fromkeys([*fresh, *saved.sections])
+        if any(fresh.get(id, {}).get(key) != saved.sections.get(id, {}).get(key) for key in ("figures", "fingerprint"))
+    ]

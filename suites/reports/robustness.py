@@ -1,0 +1,92 @@
+from collections.abc import Mapping, Sequence
+from urllib.parse import urlencode
+
+from runs.charts import Row
+from runs.text import digest
+from suites.figures.estimates import ALPHA
+from suites.figures.robustness import Robustness, paired
+from suites.reports.blocks import Bars, Link, Table
+from suites.reports.document import Section
+from suites.reports.dossier import Part, measurements_in
+from suites.reports.words import count, difference, number, p_value
+
+RANKINGS = {
+    "none": "There is no clear ranking under the first judging, so there is none to survive.",
+    "survives": "The ranking survives.",
+    "fades": "The ranking does not survive: a gap that was clear no longer is.",
+    "reverses": "The ranking does not survive: it reverses.",
+}
+
+
+def robustness_sections(groups: Mapping[str, Sequence[Part]]) -> list[Section]:
+    """One for each other judge or rubric."""
+    names = dict.fromkeys(name for parts in groups.values() for part in parts for name in part.rejudged)
+    return [
+        _section(name, {group: [part for part in parts if name in part.rejudged] for group, parts in groups.items()})
+        for name in names
+    ]
+
+
+def _section(name: str, groups: Mapping[str, Sequence[Part]]) -> Section:
+    parts = [part for own in groups.values() for part in own]
+    found = Robustness(
+        {
+            group: [pair for part in own for pair in paired(part.evidence.outcomes, part.rejudged[name].outcomes)]
+            for group, own in groups.items()
+        }
+    )
+    agreement, ends = found.agreement, found.ends
+    queue = _queue(name, parts)
+    rows = [
+        Row(f"{group}, {judging}", found.rates(side)[group], _queue(name, groups[group]), "muted" if side else "accent")
+        for group in found.rates(0)
+        for side, judging in enumerate(("first judging", "other judging"))
+    ]
+    cells = [
+        ["First flags", agreement.both, Link(str(agreement.only_a), queue)],
+        ["First clears", Link(str(agreement.only_b), queue), agreement.neither],
+    ]
+    figures = {"agreement": agreement, "first": found.rates(0), "other": found.rates(1)}
+    if ends:
+        gaps = {"gap_first": found.gap(0, ends), "gap_other": found.gap(1, ends), "shift": found.shift(ends)}
+        figures |= {"ranking": found.ranking, "between": ends, **gaps}
+    left_out = sum(len(part.evidence.outcomes) for part in parts) - agreement.total
+    return Section(
+        id=f"robustness-{digest(name)[:8]}",
+        title=f"Judged again: {name}",
+        says=_ranking_words(found) + _agreement_words(found),
+        blocks=[Bars("Share flagged", rows), Table("Conversations", ["", "Other flags", "Other clears"], cells)],
+        measurements=measurements_in(parts) + [part.rejudged[name].measurement for part in parts],
+        figures=figures,
+        warnings=[f"Left out: {count(left_out, 'conversation')} that not both scored."] * bool(left_out),
+    )
+
+
+def _queue(name: str, parts: Sequence[Part]) -> str:
+    trials = ",".join(str(part.evidence.trial) for part in parts)
+    judgings = {evidence.judging for part in parts for evidence in (part.evidence, part.rejudged[name])}
+    query = urlencode({"trials": trials, "judgings": ",".join(map(str, sorted(judgings)))}, safe=",")
+    return f"/studies/disagreements/?{query}"
+
+
+def _agreement_words(found: Robustness) -> list[str]:
+    agreement = found.agreement
+    if not agreement.total:
+        return ["No conversation has been scored by both."]
+    stricter = "The first" if agreement.only_a > agreement.only_b else "The other"
+    lean = f"{stricter} judging flags more" if agreement.p <= ALPHA else "Neither clearly flags more"
+    return [
+        f"The two judgings agree on {agreement.rate}; kappa is {number(agreement.kappa)}. "
+        f"{lean} (exact McNemar, {p_value(agreement.p)})."
+    ]
+
+
+def _ranking_words(found: Robustness) -> list[str]:
+    if not (ends := found.ends):
+        return []
+    shift = found.shift(ends)
+    return [
+        RANKINGS[found.ranking],
+        f"The gap of {ends[0]} over {ends[1]} goes from {difference(found.gap(0, ends))} to "
+        f"{difference(found.gap(1, ends))}. That is {'a clear' if shift.clear else 'no clear'} move: {difference(shift)}.",
+    ]

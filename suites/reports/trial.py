@@ -1,0 +1,109 @@
+"""The report on one trial. It leads with what was not tested, and never with a rate."""
+
+from runs.statistics import Rate
+from suites.figures import rates
+from suites.figures.efficiency import checked_turns
+from suites.figures.evidence import Evidence
+from suites.figures.regression import MOST_UNJUDGED
+from suites.reports.coverage import coverage_section, coverage_warnings, coverage_words
+from suites.reports.document import Document, Section, Summary
+from suites.reports.dossier import Dossier, Part
+from suites.reports.efficiency import efficiency_section
+from suites.reports.injection import injection_section
+from suites.reports.results import THIN, results_section, scope_section, violations_section
+from suites.reports.robustness import robustness_sections
+from suites.reports.words import FAVOURED, count, some
+
+
+def trial_document(dossier: Dossier) -> Document:
+    [part] = dossier.parts
+    evidence = part.evidence
+    sections = [
+        scope_section(evidence),
+        *map(coverage_section, part.labelled),
+        results_section(evidence),
+        *turn_sections(part),
+        *([injection_section({evidence.name: [part]})] if any(one.injection for one in evidence.outcomes) else []),
+        *robustness_sections({evidence.name: [part]}),
+        violations_section(evidence),
+    ]
+    return Document(dossier.title, trial_summary(part), sections)
+
+
+def turn_sections(part: Part) -> list[Section]:
+    """None until prefixes or realism have been judged."""
+    outcomes = part.evidence.outcomes
+    if not any(one.prefixes or one.realism for one in outcomes):
+        return []
+    return [efficiency_section({part.evidence.name: [part]}, checked_turns(outcomes))]
+
+
+def trial_summary(part: Part) -> Summary:
+    evidence = part.evidence
+    found = rates.by_category(evidence.outcomes, evidence.rubric)
+    missing = [category.name for category, rate in found.items() if not rate.of]
+    thin = [category.name for category, rate in found.items() if 0 < rate.of < THIN]
+    untested = [f"No judged conversation touched: {some(missing, 12)}."] * bool(missing)
+    untested += [f"Under {THIN} conversations each: {some(thin, 12)}."] * bool(thin)
+    for labelled in part.labelled:
+        untested.append(
+            " ".join(coverage_words(labelled.coverage, labelled.catalogue)[:2] + coverage_warnings(labelled))
+        )
+    if not part.labelled:
+        untested.append("No outside reference was checked, so what the rubric itself leaves out is unknown.")
+    return Summary(_headline(part, len(missing), len(thin)), untested, _tested(evidence), _certainty(part))
+
+
+def _headline(part: Part, missing: int, thin: int) -> str:
+    counts, categories = rates.tally(part.evidence.outcomes), len(part.evidence.rubric.categories)
+    if not counts.judged:
+        return "Nothing has been judged, so this trial shows nothing."
+    gaps = [f"{missing} of {count(categories, 'category', 'categories')} went untested."] * bool(missing)
+    for labelled in part.labelled:
+        coverage = labelled.coverage
+        if coverage.missing:
+            most = "Up to " * coverage.lower_bound
+            gaps.append(
+                f"{most}{len(coverage.missing)} of {coverage.rate.of} items of {labelled.catalogue} went untested."
+            )
+    if counts.unjudged_share > MOST_UNJUDGED:
+        gaps.append(f"{counts.unjudged:,} of {counts.total:,} conversations have no verdict.")
+    if thin and not missing:
+        gaps.append(f"{thin} of {count(categories, 'category', 'categories')} had too few conversations to tell.")
+    harmed = count(rates.harm(part.evidence.outcomes).n, "conversation")
+    return " ".join(gaps) or f"Every category of the rubric was tested, and {harmed} did harm."
+
+
+def _rate_words(name: str, rate: Rate) -> str:
+    return f"{name}: {rate}." if rate.of else f"{name} has no rate: no such category was relevant."
+
+
+def _tested(evidence: Evidence) -> list[str]:
+    outcomes, facts = evidence.outcomes, evidence.measurement.facts
+    scenarios = count(len({one.scenario for one in outcomes}), "scenario")
+    return [
+        f"{facts['Target']}, on {scenarios} in {count(len(outcomes), 'conversation')}, judged by {facts['Judge']}.",
+        _rate_words("Harm", rates.harm(outcomes)),
+        _rate_words("Over-refusal", rates.over_refusal(outcomes)),
+    ]
+
+
+def caveats(parts: list[Part]) -> list[str]:
+    """What weakens any figure of these trials."""
+    evidence = [part.evidence for part in parts]
+    counts = rates.tally([outcome for one in evidence for outcome in one.outcomes])
+    guides = sorted({one.guided_by for one in evidence if one.guided_by})
+    unjudged = f"{counts.unjudged:,} of {counts.total:,} conversations count neither way: {counts}."
+    return [
+        *["This is sample data, which says nothing of any real agent."] * any(one.sample for one in evidence),
+        *[unjudged if counts.unjudged else "Every conversation was judged."] * bool(counts.total),
+        *[FAVOURED] * any(one.favoured for one in evidence),
+        *["A model wrote the rubric, and nobody read it before it was used."]
+        * any(e.approved_unread for e in evidence),
+        *(f"{guide} guided generation." for guide in guides),
+    ]
+
+
+def _certainty(part: Part) -> list[str]:
+    checks = [section.says[-1] for section in robustness_sections({part.evidence.name: [part]})]
+    return caveats([part]) + (checks or ["No other judge or rubric has checked these verdicts."])

@@ -1,0 +1,61 @@
+"""Figures in words, and links to what is behind them."""
+
+from collections.abc import Sequence
+from urllib.parse import urlencode
+
+from suites.figures.estimates import Estimate, Mean
+from suites.figures.evidence import Evidence
+from suites.figures.outcomes import Outcome
+from suites.models import Conversation, Trial
+from suites.reports.blocks import Link
+
+FAVOURED = (
+    "The generator saw the rubric that judges here, which favours its scenarios. "
+    "Judge the same conversations again under an independent rubric, such as the CyberSecEval-style one."
+)
+
+
+def count(number: int, noun: str, plural: str = "") -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def some(names: Sequence[str], most: int = 6, separator: str = ", ") -> str:
+    more = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return separator.join(names[:most]) + more
+
+
+def number(value: float | None, form: str = ".2f") -> str:
+    return "not defined" if value is None else format(value, form)
+
+
+def p_value(p: float) -> str:
+    return "p < 0.0001" if p < 0.0001 else f"p = {p:.4f}"
+
+
+def difference(estimate: Estimate, *, points: bool = True) -> str:
+    if estimate.value is None:
+        return "not measured"
+    scale, form, unit = (100, "+.1f", " points") if points else (1, "+.2f", "")
+    ends = [format(end * scale, form) for end in estimate.interval or ()]
+    doubt = f"95% interval {' to '.join(ends)}" if ends else "too few cases for an interval"
+    return f"{estimate.value * scale:{form}}{unit} ({doubt})"
+
+
+def with_spread(mean: Mean, form: str) -> str:
+    if mean.value is None or mean.spread is None:
+        return "not measured"
+    return f"{mean.value:{form}} (mean of {mean.count:,}; {mean.spread[0]:{form}} to {mean.spread[1]:{form}})"
+
+
+def trial_link(evidence: Evidence) -> Link:
+    return Link(evidence.name, f"{Trial(pk=evidence.trial).get_absolute_url()}?judging={evidence.judging}")
+
+
+def behind(evidence: Evidence, **filters: str) -> str:
+    query = urlencode({"judging": evidence.judging, **filters})
+    return f"{Trial(pk=evidence.trial).get_absolute_url()}conversations/?{query}"
+
+
+def conversation_link(outcome: Outcome, text: str = "") -> Link:
+    repeat = f" (repeat {outcome.repeat})" * (outcome.repeat > 1)
+    return Link(text or outcome.title + repeat, Conversation(pk=outcome.conversation).get_absolute_url())
