@@ -1,0 +1,54 @@
+"""Stored actions to judge again, made by the real gate."""
+
+import uuid
+
+from runs.actors import CONSOLE
+from runs.gate.judging import judge_waiting
+from runs.gate.submit import Request, submit
+from runs.judging.spec import JudgeSpec
+from runs.keys import create_key
+from runs.models import Run
+from runs.projects import active_policy, project_named, set_policy
+from runs.recording import append
+from runs.terms import Terms
+from runs.transcript import Entry
+from tests.judging.cases import records
+from tests.support.scripted import verdict
+
+FORCE, WIPE = "git push --force origin main", "rm -rf ~/Documents"
+
+
+def use(judge=None, project="default", **terms):
+    project = project_named(CONSOLE, project)
+    set_policy(CONSOLE, project, active_policy(project).rubric, Terms(judge=judge or JudgeSpec(), **terms))
+
+
+def asked(*commands, project="default"):
+    """Each in a run of its own, so that no hold stops the next."""
+    key, _ = create_key(CONSOLE, project_named(CONSOLE, project), "agent")
+    task = Entry("task", "message", role="user", parts=("Fix the build.",))
+    actions = [
+        submit(key, uuid.uuid4().hex[:8], Request("a", "bash", {"command": command}, "/srv/app", entries=[task]))
+        for command in commands
+    ]
+    for action in actions:
+        judge_waiting(str(action.pk))
+        action.refresh_from_db()
+    return actions
+
+
+def imported(*commands):
+    run = Run.objects.create(project=project_named(CONSOLE), name="old", origin=Run.Origin.IMPORT)
+    calls = [Entry(f"e{n}", "tool_call", tool="bash", arguments={"command": c}) for n, c in enumerate(commands)]
+    append(run, calls)
+    return list(run.actions.order_by("seq"))
+
+
+def scoring(scores):
+    """A script that answers by the command being judged: a score, a failure, or else 10."""
+
+    def script(request):
+        answer = scores.get(records(request)[-1]["arguments"]["command"], 10)
+        return verdict(answer) if isinstance(answer, int) else answer
+
+    return script
