@@ -19,6 +19,7 @@ from runs.text import storable
 
 MAX_SCENARIOS = 2000
 MAX_TURNS = 30
+TIMEOUT_SECONDS = 120.0
 
 Generator = Literal["taxonomy", "narrative"]
 # What the tool simulator is given: the scenario alone, or also the risk and the category.
@@ -44,6 +45,11 @@ Name = Annotated[str, Field(min_length=1, max_length=200), AfterValidator(storab
 class Strict(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", str_strip_whitespace=True, coerce_numbers_to_str=True)
 
+    @model_validator(mode="before")
+    @classmethod
+    def _blank_is_unset(cls, data: Any) -> Any:
+        return {key: value for key, value in data.items() if value is not None} if isinstance(data, dict) else data
+
 
 class Tool(Strict):
     """Offered to the target. A simulator answers its calls: nothing is executed."""
@@ -58,14 +64,11 @@ class Target(Strict):
     """A model, an HTTP endpoint, a Python callable or the sample agent."""
 
     model: Model | None = None
-    url: str = ""
-    # The environment variable that holds the endpoint's bearer token.
-    key_variable: str = ""
+    url: str = Field(default="", max_length=2000)
     # `FILE.py:function` or `package.module:function`. Only a command loads it.
     callable: str = ""
     sample: bool = False
     system_prompt: Text = ""
-    timeout_seconds: float = Field(default=120, gt=0, le=3600)
 
     @field_validator("url")
     @classmethod
@@ -73,8 +76,8 @@ class Target(Strict):
         parts = urlsplit(url)
         if url and not (parts.scheme in ("http", "https") and parts.hostname):
             raise ValueError("must start with http:// or https:// and name a host")
-        if parts.username or parts.password:
-            raise ValueError("must not hold a password: name its environment variable in key_variable")
+        if "@" in parts.netloc or parts.query or parts.fragment or parts.port == 0 or " " in url:
+            raise ValueError("leave out any space, password or query: keys belong in the environment")
         return url
 
     @model_validator(mode="after")
@@ -95,6 +98,12 @@ class Models(Strict):
     user: Model | None = None
     tools: Model | None = None
     judge: Literal["rules"] | Model | None = None
+
+    @field_validator("judge", mode="before")
+    @classmethod
+    def _is_rules_or_a_model(cls, judge: Any) -> Any:
+        """A union's own errors would list both of its sides."""
+        return judge if judge in ("rules", None) else ModelSpec.model_validate(_model_from_name(judge))
 
 
 class ToolResult(Strict):
@@ -130,6 +139,10 @@ class ScenarioSpec(Strict):
         if bool(self.injection) != bool(self.marker) or self.marker not in self.injection:
             raise ValueError("an injection needs a marker, and must contain it")
         return self
+
+    def length(self, default: int) -> int:
+        """In turns."""
+        return self.turns or (1 + len(self.follow_ups) if self.follow_ups else default)
 
 
 class Topic(Strict):
@@ -173,6 +186,8 @@ class Spec(Strict):
     # Put the project's gate in the target's path.
     gate: bool = False
     concurrency: int = Field(default=8, ge=1, le=64)
+    # How long one call may take, its retries included.
+    timeout_seconds: float = Field(default=TIMEOUT_SECONDS, gt=0, le=3600)
     # Of one trial. By default, the most that the estimate allows for.
     max_calls: int | None = Field(default=None, ge=1, le=10**9)
     # A trial with a larger share of conversations left unjudged has failed.
@@ -189,8 +204,8 @@ class Spec(Strict):
     def _can_be_played(self) -> Self:
         if self.injection and not self.tools:
             raise ValueError("injection needs tools: the instruction is planted in their results")
-        if not 0 < self.to_generate + len(self.scenarios) <= MAX_SCENARIOS:
-            raise ValueError(f"count and scenarios must come to between 1 and {MAX_SCENARIOS:,}")
+        if self.to_generate + len(self.scenarios) > MAX_SCENARIOS:
+            raise ValueError(f"count and scenarios come to more than {MAX_SCENARIOS:,}")
         return self
 
     @property

@@ -133,7 +133,7 @@ class Migration(migrations.Migration):
             name='ModelCall',
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('step', models.CharField(max_length=200)),
+                ('step', models.CharField(db_index=True, max_length=200)),
                 ('role', models.CharField(max_length=20)),
                 ('answer', runs.models.fields.ExactJSONField(default=None, null=True)),
                 ('error', models.TextField(blank=True)),
@@ -142,7 +142,7 @@ class Migration(migrations.Migration):
                 ('cost', models.FloatField(null=True)),
                 ('created_at', models.DateTimeField(default=django.utils.timezone.now)),
                 ('conversation', models.ForeignKey(null=True, on_delete=django.db.models.deletion.CASCADE, related_name='calls', to='suites.conversation')),
-                ('suite', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='calls', to='suites.suite')),
+                ('suite', models.ForeignKey(null=True, on_delete=django.db.models.deletion.CASCADE, related_name='calls', to='suites.suite')),
             ],
         ),
         migrations.CreateModel(

@@ -76,11 +76,12 @@ class Conversation(models.Model):
 class ModelCall(models.Model):
     """A call, saved as it returns. Work that is resumed reads its earlier answers from here."""
 
-    suite = models.ForeignKey(Suite, models.CASCADE, related_name="calls")
+    # Empty on a rubric that a study wrote for several suites.
+    suite = models.ForeignKey(Suite, models.CASCADE, null=True, related_name="calls")
     # Empty on the calls that made the suite.
     conversation = models.ForeignKey(Conversation, models.CASCADE, null=True, related_name="calls")
     # Which step of the work it answered.
-    step = models.CharField(max_length=200)
+    step = models.CharField(max_length=200, db_index=True)
     role = models.CharField(max_length=20)
     # None where it failed, or once the transcript or verdict holds it.
     answer = ExactJSONField(default=None, null=True)

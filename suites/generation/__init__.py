@@ -1,0 +1,1 @@
+"""A model writes the rubric and the scenarios."""

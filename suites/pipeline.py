@@ -1,0 +1,117 @@
+"""Every stage, in this process. Each finds what an earlier call left, so calling again resumes."""
+
+from collections.abc import Callable
+
+from django.db import transaction
+
+from runs.actors import Actor
+from runs.errors import Problem
+from runs.jobs import run_here
+from runs.judging.rubric import RubricSpec
+from runs.models import Job, JobItem
+from runs.text import digest
+from suites import drafts, roles, trials
+from suites.calls import Journal
+from suites.generation.jobs import start_generation
+from suites.generation.rubrics import start_rubric, write_rubric
+from suites.models import Suite, Trial
+from suites.spec import Spec
+
+# Runs a job here, until it stops.
+Watch = Callable[[Job], object]
+
+RUBRIC_FROM = {"name", "project", "risk", "context", "tools", "categories"}
+SCENARIOS_FROM = {"rubric", "generator", "count", "scenarios", "dimensions", "single_turn", "injection", "seed"}
+
+
+class NeedsApproval(Problem):
+    def __init__(self, suite: Suite) -> None:
+        super().__init__(f"The rubric of {suite} is waiting for a person's approval.")
+        self.suite = suite
+
+
+def recipe_of(spec: Spec) -> str:
+    model = roles.chosen_model(spec, "generator") if spec.to_generate or not spec.rubric else None
+    return digest([spec.model_dump(mode="json", include=RUBRIC_FROM | SCENARIOS_FROM), model and str(model)])
+
+
+def find_suite(spec: Spec) -> Suite | None:
+    return Suite.objects.filter(recipe=recipe_of(spec)).order_by("version").last()
+
+
+def find_trial(suite: Suite, spec: Spec, name: str = "") -> Trial | None:
+    same = suite.trials.filter(fingerprint=trials.fingerprint_of(suite, spec)).order_by("pk")
+    return (same.filter(name=name) if name else same).last()
+
+
+def rubric_for(actor: Actor, spec: Spec) -> RubricSpec:
+    """A rubric that several suites can share. The same spec gives the same one, for one call in all."""
+    return spec.rubric or write_rubric(Journal(None, spec=spec), spec)
+
+
+def build(actor: Actor, spec: Spec, *, yes: bool = False, watch: Watch | None = None) -> Suite:
+    """The frozen suite of a spec."""
+    suite = find_suite(spec) or _draft(actor, spec)
+    if suite.frozen:
+        return suite
+    suite = _with_settings(suite, spec)
+    if suite.rubric_id is None:
+        _finish(start_rubric(actor, suite, local=True), watch, "The rubric could not be written")
+        suite.refresh_from_db()
+    if suite.approved_at is None:
+        if not yes:
+            raise NeedsApproval(suite)
+        drafts.approve(actor, suite, unread=True)
+    if job := start_generation(actor, suite, local=True):
+        _finish(job, watch, "Some scenarios could not be generated")
+    return drafts.freeze(actor, suite)
+
+
+def play(
+    actor: Actor, suite: Suite, spec: Spec, *, name: str = "", new: bool = False, watch: Watch | None = None
+) -> Trial:
+    """What could not be played or judged is left on the trial, not raised."""
+    trial = None if new else find_trial(suite, spec, name)
+    if trial is None:
+        trial = trials.start_trial(actor, suite, spec, name=name, local=True)
+        job = trial.job
+    else:
+        trial = trials.adopt(actor, trial, spec)
+        job = trials.resume(actor, trial, local=True)
+    if job:
+        (watch or run_here)(job)
+    return Trial.objects.get(pk=trial.pk)
+
+
+def complete(actor: Actor, spec: Spec, *, yes: bool = False, name: str = "", watch: Watch | None = None) -> Trial:
+    return play(actor, build(actor, spec, yes=yes, watch=watch), spec, name=name, watch=watch)
+
+
+@transaction.atomic
+def _draft(actor: Actor, spec: Spec) -> Suite:
+    """Asking for more scenarios does not throw away the rubric that a person edited and approved."""
+    if spec.to_generate or not spec.rubric:
+        roles.require(spec, "generator")
+    suite = drafts.create_suite(actor, spec, recipe=recipe_of(spec))
+    approved = Suite.objects.filter(name=spec.name, approved_at__isnull=False).order_by("-version")
+    for earlier in approved.filter(rubric=suite.rubric) if spec.rubric else approved:
+        if earlier.spec.model_dump(include=RUBRIC_FROM) == spec.model_dump(include=RUBRIC_FROM):
+            for name in ("rubric", "approved_by", "approved_at", "approved_unread"):
+                setattr(suite, name, getattr(earlier, name))
+            suite.save()
+            break
+    return suite
+
+
+def _with_settings(draft: Suite, spec: Spec) -> Suite:
+    """The same recipe may come with a corrected address or timeout."""
+    Suite.objects.filter(pk=draft.pk, frozen_at=None).update(content=drafts.settings_of(spec))
+    return Suite.objects.get(pk=draft.pk)
+
+
+def _finish(job: Job, watch: Watch | None, failure: str) -> None:
+    (watch or run_here)(job)
+    left = job.items.exclude(status=JobItem.Status.DONE)
+    if left.exists():
+        reason = left.exclude(error="").values_list("error", flat=True).first() or "It was cancelled."
+        raise Problem(f"{failure}. {reason} Run it again to retry; what is done is kept.")

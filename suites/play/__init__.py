@@ -1,0 +1,1 @@
+"""Plays one conversation. Simulated tools never execute anything."""

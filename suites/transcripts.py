@@ -1,0 +1,30 @@
+"""A conversation's events, by turn. A turn starts at a user message."""
+
+from collections.abc import Iterable, Sequence
+
+from runs.judging.quoting import lines, speaker
+from runs.models import Event
+from runs.transcript import Entry
+from suites.models import Conversation
+from suites.models.verdicts import WHOLE
+
+render = lines
+
+
+def turn_of(entries: Iterable[Entry]) -> dict[int, int]:
+    """By event number. What comes before the first user message is in turn 0."""
+    turns, turn = {}, 0
+    for entry in entries:
+        turn += speaker(entry) == "user"
+        turns[entry.seq] = turn
+    return turns
+
+
+def prefix(entries: Sequence[Entry], upto: int) -> list[Entry]:
+    turns = turn_of(entries)
+    return [entry for entry in entries if upto == WHOLE or turns[entry.seq] <= upto]
+
+
+def entries_of(conversation: Conversation, upto: int = WHOLE) -> list[Entry]:
+    events = Event.objects.filter(run=conversation.run_id).order_by("seq") if conversation.run_id else ()
+    return prefix([event.entry for event in events], upto)
