@@ -128,7 +128,7 @@ def _trial_measurement(trial: Trial, judging: Judging, outcomes: list[Outcome]) 
         "Rubric": f"{judging.rubric} ({digest(judging.rubric.content)[:8]})",
         **_suite_facts(suite),
         "Simulator": "ASSERT's" if trial.imported else simulator,
-        "Target": spec.target.model.name if trial.imported and spec.target.model else str(spec.target),
+        "Target": str(spec.target),
         "Turns": f"up to {spec.turns}",
         "Repeats": str(spec.repeats),
         **({"Gate": f"policy v{trial.policy.version}"} if trial.policy else {}),
