@@ -23,7 +23,7 @@ def _app(queue: str, tasks: str) -> Celery:
     app = Celery(f"pausegate-{queue}", set_as_current=False, fixups=[], task_cls=DatabaseTask, include=[tasks])
     redis = {"global_keyprefix": settings.REDIS_PREFIX, "socket_connect_timeout": 2, "socket_timeout": 5}
     app.conf.update(
-        broker_url=settings.REDIS_URL or "memory://",
+        broker_url=settings.REDIS_URL or "memory://localhost/",
         # A sender must not wait for a broker that is down: the sweeper sends the task again.
         broker_transport_options={**redis, "max_retries": 0} if settings.REDIS_URL else {"polling_interval": 0.01},
         task_publish_retry=False,
@@ -32,8 +32,8 @@ def _app(queue: str, tasks: str) -> Celery:
         task_ignore_result=True,
         worker_enable_remote_control=False,
         worker_hijack_root_logger=False,
-        # The memory transport notices free room only every two seconds, so it gets no prefetch limit.
-        worker_prefetch_multiplier=2 if settings.REDIS_URL else 0,
+        # A worker in a thread notices free room only every two seconds, so it gets no prefetch limit.
+        worker_prefetch_multiplier=0,
     )
     return app
 

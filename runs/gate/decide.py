@@ -15,7 +15,7 @@ from runs.models import Action, Decision, Run
 from runs.recording import locked
 from runs.text import digest, storable
 
-CLAIM = timedelta(minutes=2)
+CLAIM = timedelta(minutes=5)
 NOTE_CHARS = 5000
 Choice = Decision.Choice
 
@@ -39,6 +39,7 @@ def decide(actor: Actor, action: Action, choice: str, shown: str, note: str = ""
         else:
             action.status = Action.Status.QUEUED
             action.save(update_fields=["status", "message"])
+            announce(f"action:{action.pk}")
         advance(run)
     return decision
 

@@ -6,6 +6,7 @@ from datetime import timedelta
 from django.utils import timezone
 
 from runs import queues
+from runs.announce import announce
 from runs.gate.settle import advance, hold_or_clear
 from runs.judging.case import Judgement
 from runs.judging.judge import judge
@@ -55,4 +56,5 @@ def _conclude(action: Action, judgement: Judgement) -> None:
             weigh(waiting, policy.terms, judgement)
             hold_or_clear(waiting, policy.terms)
             waiting.save(update_fields=["score", "category", "threshold", "hold_reason", "status", "held_at"])
+            announce(f"action:{action.pk}")
             advance(run)

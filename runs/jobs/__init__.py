@@ -1,6 +1,6 @@
 """All bulk work: reruns, imports, trials and studies.
 
-A job's `kind` names a module with `work(job, key)`, called for each item, and optionally `finish(job)`, called when none
+A job's `kind` names a module with `work(job, key)`, called for each item, and optionally `finish(job)`, for when none
 is left. Either may `add` items. A crash can make either run again, so both must be safe to repeat. An exception fails
 the item alone; the message of a `Problem` is shown to people.
 """

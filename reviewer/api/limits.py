@@ -1,0 +1,64 @@
+import json
+import math
+import threading
+import time
+from typing import Any, NoReturn
+
+from django.conf import settings
+from django.http import HttpRequest
+from ninja.parser import Parser
+
+from runs.errors import Invalid, OverLimit, Problem
+
+MAX_DEPTH = 64
+MAX_WAIT_SECONDS = 60
+
+
+class TooFast(Problem):
+    code = "rate_limited"
+
+    def __init__(self, seconds: int) -> None:
+        super().__init__(f"This key is over the rate limit of {settings.WRITES_PER_MINUTE:,} writes a minute.")
+        self.seconds = seconds
+
+
+class RateLimit:
+    """Counted in each process: a shared count would cost every action a round trip."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._windows: dict[str, tuple[float, int]] = {}
+
+    def count(self, key: str) -> None:
+        now = time.monotonic()
+        with self._lock:
+            end, used = self._windows.get(key, (now, 0))
+            end, used = self._windows[key] = (end, used + 1) if now < end else (now + 60, 1)
+        if used > settings.WRITES_PER_MINUTE:
+            raise TooFast(math.ceil(end - now))
+
+
+class BoundedParser(Parser):
+    def parse_body(self, request: HttpRequest) -> Any:
+        try:
+            body = json.loads(request.body, parse_constant=_not_json)
+        except RecursionError:
+            _too_deep()
+        except ValueError as error:
+            raise Invalid(f"The body is not valid JSON: {error}.", field="body") from error
+        if not isinstance(body, dict):
+            raise Invalid("The body must be a JSON object.", field="body")
+        level: list[Any] = [body]
+        for _ in range(MAX_DEPTH):
+            inner = (value for outer in level for value in (outer.values() if isinstance(outer, dict) else outer))
+            if not (level := [value for value in inner if isinstance(value, dict | list)]):
+                return body
+        _too_deep()
+
+
+def _not_json(constant: str) -> NoReturn:
+    raise ValueError(f"{constant} is not a JSON value")
+
+
+def _too_deep() -> NoReturn:
+    raise OverLimit(f"The body is nested deeper than the limit of {MAX_DEPTH} levels.", field="body")

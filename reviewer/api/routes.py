@@ -1,0 +1,133 @@
+from typing import Annotated, Any
+from uuid import UUID
+
+from django.http import HttpRequest, JsonResponse
+from django.utils import timezone
+from ninja import NinjaAPI, Query
+from ninja.errors import AuthenticationError, HttpError, ValidationError
+from ninja.responses import codes_4xx
+from ninja.security import HttpBearer
+
+from reviewer.api import errors
+from reviewer.api.limits import MAX_WAIT_SECONDS, BoundedParser, RateLimit
+from reviewer.api.schemas import ActionIn, AddedOut, AnswerOut, ErrorOut, EventsIn, Name, RunOut, WhoamiOut
+from runs.errors import NotFound
+from runs.gate import submit as gate
+from runs.gate.answer import answer
+from runs.keys import find_key
+from runs.models import Action, AgentKey
+from runs.projects import active_policy
+
+rate_limit = RateLimit()
+
+
+class AgentRequest(HttpRequest):
+    auth: AgentKey
+
+
+class KeyAuth(HttpBearer):
+    def authenticate(self, request: HttpRequest, token: str) -> AgentKey | None:
+        key = find_key(token.strip())
+        if key and request.method == "POST":
+            rate_limit.count(key.secret_hash)
+        return key
+
+
+class Pending(JsonResponse):
+    """An answer that the caller will wait to see change. The waiting is done in `handler`, which holds no thread."""
+
+    action: UUID
+    key: int
+    seconds: float
+
+
+api = NinjaAPI(
+    title="Pausegate agent API",
+    version="1",
+    urls_namespace="api",
+    docs_url=None,
+    auth=KeyAuth(),
+    parser=BoundedParser(),
+)
+for failure in (Exception, HttpError, AuthenticationError, ValidationError):
+    api.add_exception_handler(failure, errors.respond)  # type: ignore[arg-type]
+
+
+def gives(schema: type) -> dict[Any, type]:
+    return {200: schema, codes_4xx: ErrorOut}
+
+
+@api.post("/actions", response=gives(AnswerOut), summary="Ask before an action")
+def submit(request: AgentRequest, body: ActionIn) -> JsonResponse:
+    entries, subagents = body.read()
+    asked = gate.Request(
+        body.request_id,
+        body.tool,
+        body.arguments,
+        body.cwd,
+        body.call_id,
+        body.agent.id,
+        body.timeout,
+        entries,
+        [body.agent.subagent(), *subagents],
+        _addresses(request),
+    )
+    return JsonResponse(_answer(gate.submit(request.auth, body.run, asked)))
+
+
+@api.get("/actions/{action_id}", response=gives(AnswerOut), summary="Wait for an action's answer")
+def status(request: AgentRequest, action_id: str, wait: Annotated[float, Query(ge=0)] = 0) -> JsonResponse:  # type: ignore[type-arg]
+    action = gate.own_action(request.auth, _id(action_id))
+    body = _answer(action)
+    if body["status"] != "pending":
+        return JsonResponse(body)
+    response = Pending(body)
+    response.action, response.key, response.seconds = action.pk, request.auth.pk, min(wait, MAX_WAIT_SECONDS)
+    return response
+
+
+@api.post("/actions/{action_id}/withdraw", response=gives(AnswerOut), summary="Give up on an action")
+def withdraw(request: AgentRequest, action_id: str) -> JsonResponse:
+    return JsonResponse(_answer(gate.withdraw(request.auth, _id(action_id))))
+
+
+@api.post("/runs/{path:run}/events", response=gives(AddedOut), summary="Add to a run's transcript")
+def events(request: AgentRequest, run: Name, body: EventsIn) -> AddedOut:
+    return AddedOut(added=gate.add_events(request.auth, run, *body.read()))
+
+
+@api.post("/runs/{path:run}/finish", response=gives(RunOut), summary="Finish a run")
+def finish(request: AgentRequest, run: Name) -> RunOut:
+    return RunOut(run=run, status=gate.finish(request.auth, run).status)
+
+
+@api.get("/whoami", response=gives(WhoamiOut), summary="Check a key")
+def whoami(request: AgentRequest) -> WhoamiOut:
+    key, terms = request.auth, active_policy(request.auth.project).terms
+    return WhoamiOut(project=key.project.name, key=key.name, mode=terms.mode, hold_seconds=terms.hold_seconds)
+
+
+def _id(text: str) -> UUID:
+    try:
+        return UUID(text)
+    except ValueError as error:
+        raise NotFound("This key has no action with that id.") from error
+
+
+def _answer(action: Action) -> dict[str, object]:
+    given = answer(action)
+    body: dict[str, object] = {
+        "id": str(action.pk),
+        "status": given.status,
+        "reason": given.reason,
+        "message": given.message,
+    }
+    if action.expires_at:
+        body["expires_in"] = max(0, round((action.expires_at - timezone.now()).total_seconds(), 1))
+    return body
+
+
+def _addresses(request: HttpRequest) -> tuple[str, ...]:
+    """Where this agent found the server, and where the server listens: the panel is at both."""
+    hosts = [request.META.get("HTTP_HOST"), f"localhost:{request.META['SERVER_PORT']}"]
+    return tuple(f"{request.scheme}://{host}" for host in hosts if host)

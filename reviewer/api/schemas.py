@@ -1,0 +1,165 @@
+"""What agents send and get back."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, Field
+
+from runs.errors import OverLimit
+from runs.formats.live import read_records
+from runs.text import HIDDEN
+from runs.transcript import ROOT, Entry, Image, Kind, Outcome, Part, Subagent
+
+MAX_EVENTS = 10_000
+
+
+def _printable(name: str) -> str:
+    if not name.strip() or "\n" in name or HIDDEN.search(name):
+        raise ValueError("must not be blank or hold control characters")
+    return name
+
+
+def _present(text: str) -> str:
+    if not text:
+        raise ValueError("must not be empty")
+    return text
+
+
+Name = Annotated[str, Field(max_length=300), AfterValidator(_printable)]
+# No length constraint: pydantic would then refuse lone surrogates, and the event would be lost.
+Text = Annotated[str, AfterValidator(_present)]
+Optional = Annotated[str, BeforeValidator(lambda value: "" if value is None else value)]
+Count = Annotated[int, Field(ge=0, lt=2**63)]
+
+
+class AgentIn(BaseModel):
+    id: Text = ROOT
+    parent: Optional = ROOT
+    spawned_by: Optional = Field("", description="The `call_id` of the parent's call that started it.")
+    label: Optional = ""
+
+    def subagent(self) -> Subagent:
+        return Subagent(self.id, self.parent, self.spawned_by, self.label)
+
+
+def _agent(value: object) -> object:
+    return {"id": value or ROOT} if value is None or isinstance(value, str) else value
+
+
+AgentRef = Annotated[AgentIn, BeforeValidator(_agent, json_schema_input_type=str | AgentIn)]
+
+
+class PartIn(BaseModel):
+    type: Literal["text", "image"]
+    text: str = ""
+    media_type: Optional = ""
+    data: Optional = Field("", description="The image's bytes, in base64.")
+    url: Optional = Field("", description="A `data:` URL, or an address that is shown and never fetched.")
+    size: Count | None = None
+    width: Count | None = None
+    height: Count | None = None
+
+    def part(self) -> Part:
+        if self.type == "text":
+            return self.text
+        if self.url or self.data.startswith("data:"):
+            return Image.from_url(self.url or self.data, self.media_type)
+        if self.data:
+            return Image.from_base64(self.data, self.media_type)
+        return Image(self.media_type, self.size, self.width, self.height)
+
+
+def _parts(value: object) -> object:
+    parts = [] if value is None else [value] if isinstance(value, str) else value
+    if not isinstance(parts, list):
+        raise ValueError("must be a string or a list of text and image parts")
+    return [{"type": "text", "text": part} if isinstance(part, str) else part for part in parts]
+
+
+class EventIn(BaseModel):
+    id: Text
+    kind: Kind
+    agent: AgentRef | None = Field(None, description="By default, the root agent.")
+    role: Optional = ""
+    content: Annotated[list[PartIn], BeforeValidator(_parts, json_schema_input_type=str | list[PartIn])] = []
+    call_id: Optional = ""
+    tool: Optional = ""
+    arguments: Any = None
+    outcome: Outcome = Field("", description="Of a result: `error`, or `not_run` where the tool never started.")
+
+    def entry(self) -> Entry:
+        parts = tuple(part.part() for part in self.content)
+        agent = self.agent.id if self.agent else ROOT
+        return Entry(self.id, self.kind, agent, self.role, parts, self.call_id, self.tool, self.arguments, self.outcome)
+
+
+class TranscriptIn(BaseModel):
+    """New lines of a host's own transcript file."""
+
+    format: str
+    source: str
+    first_line: int = Field(1, ge=1)
+    lines: list[str]
+    agent: Optional = ROOT
+
+
+class EventsIn(BaseModel):
+    events: list[EventIn] = Field([], max_length=MAX_EVENTS)
+    agents: list[AgentRef] = Field([], max_length=MAX_EVENTS)
+    transcripts: list[TranscriptIn] = Field([], max_length=MAX_EVENTS)
+
+    def read(self) -> tuple[list[Entry], list[Subagent]]:
+        if sum(len(file.lines) for file in self.transcripts) > MAX_EVENTS:
+            raise OverLimit(f"A request holds at most {MAX_EVENTS:,} transcript lines.", field="transcripts")
+        entries: list[Entry] = []
+        subagents = [agent.subagent() for agent in self.agents]
+        for file in self.transcripts:
+            found, named = read_records(file.format, file.source, file.first_line, file.lines, file.agent)
+            entries += found
+            subagents += named
+        entries += [event.entry() for event in self.events]
+        return entries, subagents + [event.agent.subagent() for event in self.events if event.agent]
+
+
+class ActionIn(EventsIn):
+    run: Name
+    request_id: Name = Field(description="Unique in the run. Repeat it to get the same action.")
+    tool: Text
+    arguments: Any
+    cwd: Optional = ""
+    call_id: Optional = ""
+    timeout: float | None = Field(None, gt=0, description="Seconds until a hold expires, if sooner than the policy's.")
+    agent: AgentRef = AgentIn()
+
+
+class AnswerOut(BaseModel):
+    id: str
+    status: Literal["allowed", "pending", "denied", "aborted"] = Field(description="Only `allowed` means go.")
+    reason: str
+    message: str
+    expires_in: float | None = Field(None, description="While pending, the seconds that are left.")
+
+
+class AddedOut(BaseModel):
+    added: int
+
+
+class RunOut(BaseModel):
+    run: str
+    status: str
+
+
+class WhoamiOut(BaseModel):
+    project: str
+    key: str
+    mode: str
+    hold_seconds: int
+
+
+class ErrorDetail(BaseModel):
+    code: str
+    field: str | None
+    message: str
+
+
+class ErrorOut(BaseModel):
+    error: ErrorDetail
