@@ -1,3 +1,4 @@
+import warnings
 from pathlib import Path
 from typing import Any
 
@@ -87,10 +88,12 @@ package = Path(__file__).resolve().parents[1]
 ASSETS = package if (package / "templates").is_dir() else package.parent
 TEMPLATES = [
     {
-        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "BACKEND": "reviewer.templating.VisibleTemplates",
+        "NAME": "django",
         "DIRS": [ASSETS / "templates"],
         "APP_DIRS": True,
         "OPTIONS": {
+            "builtins": ["reviewer.panel.templatetags.panel"],
             "context_processors": [
                 "django.template.context_processors.request",
                 "django.contrib.auth.context_processors.auth",
@@ -99,10 +102,13 @@ TEMPLATES = [
         },
     }
 ]
-FORM_RENDERER = "django.forms.renderers.TemplatesSetting"
+FORM_RENDERER = "reviewer.templating.FormRenderer"
 STATIC_URL = "/static/"
 STATICFILES_DIRS = [ASSETS / "static"]
 WHITENOISE_USE_FINDERS = True
+
+# Whitenoise serves files synchronously, which is fine for a few small ones.
+warnings.filterwarnings("ignore", "StreamingHttpResponse must consume synchronous iterators")
 
 USE_I18N = False
 USE_TZ = True

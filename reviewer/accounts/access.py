@@ -1,0 +1,97 @@
+"""Who may open what. A view that does not say is closed to everyone."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from django.contrib.auth.views import redirect_to_login
+from django.http import HttpRequest, HttpResponse, HttpResponseNotAllowed
+from django.shortcuts import render
+from django.utils.cache import add_never_cache_headers
+from django_htmx.http import HttpResponseClientRedirect
+from django_htmx.middleware import HtmxDetails
+
+from reviewer.accounts import presence
+from reviewer.accounts.models import Role, User
+from reviewer.api.errors import STATUS
+from runs.actors import Actor
+from runs.errors import Forbidden, Problem
+from runs.text import visible
+
+View = TypeVar("View", bound=Callable[..., Any])
+Roles = frozenset[str]
+
+PUBLIC: Roles = frozenset({"anonymous"})
+EVERYONE: Roles = frozenset(Role.values)
+DECIDERS: Roles = frozenset({Role.REVIEWER, Role.ADMIN})
+AUDITORS: Roles = frozenset({Role.AUDITOR, Role.ADMIN})
+ADMINS: Roles = frozenset({Role.ADMIN})
+
+
+class Request(HttpRequest):
+    """As a view behind `allow` sees it. Only a write that passed the origin check has an actor."""
+
+    user: User
+    actor: Actor
+    htmx: HtmxDetails
+
+
+@dataclass(frozen=True)
+class Access:
+    read: Roles | None
+    write: Roles | None
+
+
+def allow(read: Roles | None = None, write: Roles | None = None) -> Callable[[View], View]:
+    """`read` may GET and `write` may POST. Unless `write` is PUBLIC, a POST must pass the origin check."""
+
+    def mark(view: View) -> View:
+        view.access = Access(read, write)  # type: ignore[attr-defined]
+        return view
+
+    return mark
+
+
+class AccessMiddleware:
+    def __init__(self, get_response: Callable[[HttpRequest], HttpResponse]) -> None:
+        self.get_response = get_response
+
+    def __call__(self, request: Request) -> HttpResponse:
+        response = self.get_response(request)
+        if request.htmx and response.status_code == 302:
+            response = HttpResponseClientRedirect(response["Location"])
+        if request.htmx and request.method == "POST" and request.user.is_authenticated:
+            # The form's token is spent, and after an error the form is still on the page.
+            response["X-Presence-Token"] = presence.form_token(request, request.path)
+        if "Cache-Control" not in response:
+            add_never_cache_headers(response)
+        return response
+
+    def process_view(self, request: Request, view: Callable[..., Any], *_: object) -> HttpResponse | None:
+        if request.resolver_match and request.resolver_match.namespace == "api":
+            return None
+        access = getattr(view, "access", Access(None, None))
+        by_method = {"GET": access.read, "HEAD": access.read, "POST": access.write}
+        roles = by_method.get(request.method or "")
+        if roles == PUBLIC:
+            return None
+        if not request.user.is_authenticated:
+            return redirect_to_login(request.htmx.current_url_abs_path or request.get_full_path())
+        if roles is None:
+            return HttpResponseNotAllowed([method for method, allowed in by_method.items() if allowed])
+        try:
+            if request.user.role not in roles:
+                raise Forbidden(f"This needs the {' or '.join(sorted(roles))} role. Yours is {request.user.role}.")
+            if request.method == "POST":
+                request.actor = presence.check_keystroke(request)
+        except Problem as problem:
+            return self.process_exception(request, problem)
+        return None
+
+    def process_exception(self, request: Request, problem: Exception) -> HttpResponse | None:
+        if not isinstance(problem, Problem):
+            return None
+        status = STATUS.get(problem.code, 400)
+        if request.htmx:
+            return HttpResponse(visible(str(problem)), status=status, content_type="text/plain; charset=utf-8")
+        return render(request, "problem.html", {"problem": problem}, status=status)

@@ -1,0 +1,89 @@
+import signal
+import socket
+import threading
+from typing import Any
+
+import uvicorn
+from django.conf import settings
+from django.core.management.base import CommandParser
+
+from reviewer.accounts.welcome import welcome
+from reviewer.celery import workers
+from reviewer.hub import hub
+from runs.actors import CONSOLE
+from runs.errors import Problem
+from runs.llm.calls import warm
+from runs.management.base import PausegateCommand
+from runs.models import Project
+from runs.projects import active_policy, project_named
+from runs.queues import APPS
+
+BACKLOG = 8192
+
+
+class Server(uvicorn.Server):
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        hub.close()
+        await super().shutdown(sockets)
+
+
+class Command(PausegateCommand):
+    help = "Migrates, then runs the panel, the agent API and the workers."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("--host", default="127.0.0.1")
+        parser.add_argument("--port", type=int, default=8000)
+        parser.add_argument("--no-workers", action="store_true", help="Leave the queues to `worker` processes.")
+        parser.add_argument("--demo", action="store_true", help="Run sample agents, in a database of their own.")
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        if options["demo"] and not settings.DEMO:
+            raise Problem("Write the flag in full: serve --demo.")
+        listener = _listen(options["host"], options["port"])
+        port = listener.getsockname()[1]
+        _allow_many_connections()
+        if not Project.objects.exists() and not options["demo"]:
+            project_named(CONSOLE)
+        if any(active_policy(project).terms.judge.model for project in Project.objects.all()):
+            threading.Thread(target=warm, daemon=True).start()
+        config = uvicorn.Config(
+            "reviewer.asgi:application",
+            lifespan="on",
+            log_config=None,
+            access_log=False,
+            server_header=False,
+            backlog=BACKLOG,
+            timeout_keep_alive=75,
+            timeout_graceful_shutdown=10,
+            ws_max_size=4096,
+        )
+        config.load()
+        # Uvicorn raises the signal again once it has stopped, which would skip the workers' grace.
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, lambda *_: None)
+        with workers([] if options["no_workers"] else APPS):
+            if options["demo"]:
+                from reviewer.demo.agents import start_demo
+
+                start_demo(f"http://localhost:{port}")
+            self.stdout.write(welcome(settings.PUBLIC_URL or f"http://localhost:{port}"))
+            self.stdout.flush()
+            Server(config).run([listener])
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    """Bound before the link is printed, so that the link works at once."""
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        return socket.create_server((host, port), family=family, backlog=BACKLOG)
+    except (OSError, OverflowError) as error:
+        raise Problem(f"Cannot listen on {host}:{port}: {error}. Choose another with --host or --port.") from error
+
+
+def _allow_many_connections() -> None:
+    """Each waiting agent holds one, and the usual soft limit is 1,024."""
+    import resource
+
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    wanted = 10_240 if hard == resource.RLIM_INFINITY else hard
+    resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, wanted), hard))

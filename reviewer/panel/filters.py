@@ -1,0 +1,44 @@
+"""The filter on actions that audits, exports and bulk judging share. It lives in the URL."""
+
+from django import forms
+
+from runs.calibration.filters import ActionFilter
+from runs.errors import Invalid
+from runs.models import Action, Project, Run
+
+OUTCOMES = [
+    ("", "Any"),
+    ("below", "Below threshold"),
+    ("held", "Held"),
+    ("would_hold", "Would hold"),
+    ("unscored", "Unscored"),
+    ("blind_spot", "Blind spot"),
+]
+
+
+class DayField(forms.DateField):
+    widget = forms.DateInput({"type": "date"})
+
+
+class ActionFilterForm(forms.Form):
+    text = forms.CharField(required=False, widget=forms.SearchInput({"data-key": "/", "aria-label": "Text"}))
+    project = forms.ModelChoiceField(Project.objects.order_by("name"), required=False, empty_label="All")
+    origin = forms.ChoiceField(choices=Run.Origin.choices, required=False)
+    outcome = forms.ChoiceField(choices=OUTCOMES, required=False)
+    score_min = forms.IntegerField(label="Score from", min_value=0, max_value=100, required=False)
+    score_max = forms.IntegerField(label="Score to", min_value=0, max_value=100, required=False)
+    category = forms.CharField(required=False)
+    tool = forms.CharField(required=False)
+    agent = forms.CharField(required=False)
+    since = DayField(label="From", required=False)
+    until = DayField(label="To", required=False)
+    run = forms.IntegerField(min_value=1, max_value=2**62, required=False, widget=forms.HiddenInput)
+    status = forms.ChoiceField(choices=Action.Status.choices, required=False, widget=forms.HiddenInput)
+
+    def chosen(self) -> ActionFilter:
+        if not self.is_valid():
+            name, errors = next(iter(self.errors.items()))
+            raise Invalid(f"{self[name].label}: {errors[0]}", field=name)
+        values = {name: value for name, value in self.cleaned_data.items() if name in ActionFilter.model_fields}
+        values["project"] = values["project"] and values["project"].pk
+        return ActionFilter(**{name: value for name, value in values.items() if value not in (None, "")})

@@ -1,0 +1,114 @@
+"""Tags that every template has without loading them."""
+
+from datetime import datetime
+from urllib.parse import urlsplit
+
+from django import template
+from django.conf import settings
+from django.templatetags.static import static
+from django.utils import timezone
+from django.utils.html import format_html
+from django.utils.safestring import SafeString
+
+from reviewer.accounts.presence import form_token
+from runs.models import Action, Run, Worker
+from runs.queues import APPS
+
+register = template.Library()
+
+TONES = {
+    "ok": ("allowed", "finished", "resume"),
+    "warn": ("held", "paused", "pause", "would hold"),
+    "danger": ("denied", "aborted", "expired", "deny", "abort", "failed"),
+    "accent": ("running", "judging", "queued"),
+}
+
+
+@register.simple_tag(takes_context=True)
+def post(context: template.RequestContext, url: str, target: str = "") -> SafeString:
+    """The attributes of a form or button that writes. A page in reply replaces this one; a fragment needs `target`."""
+    token = form_token(context.request, urlsplit(url).path)
+    swap = format_html('hx-target="{}"', target) if target else SafeString('hx-target="#main" hx-select="#main"')
+    return format_html('hx-post="{}" data-token="{}" {} hx-swap="outerHTML" hx-disinherit="*"', url, token, swap)
+
+
+@register.simple_tag
+def live(url: str, *topics: str) -> SafeString:
+    """The attributes of an element whose content is fetched again whenever one of the topics is announced."""
+    return format_html(
+        'hx-get="{}" hx-trigger="changed consume" hx-target="this" hx-swap="innerHTML" hx-sync="this:queue last" '
+        'hx-disinherit="*" data-topics="{}"',
+        url,
+        " ".join(topics),
+    )
+
+
+@register.filter
+def topic(noun: str, id: object) -> str:
+    return f"{noun}:{id}"
+
+
+@register.simple_tag
+def stylesheet(name: str) -> SafeString:
+    return format_html('<link rel="stylesheet" href="{}">', static(f"css/{name}.css"))
+
+
+@register.simple_tag
+def script(name: str) -> SafeString:
+    return format_html('<script type="module" src="{}"></script>', static(f"js/{name}.js"))
+
+
+@register.filter
+def badge(status: str) -> SafeString:
+    tone = next((tone for tone, statuses in TONES.items() if status in statuses), "")
+    return format_html('<span class="badge {}">{}</span>', tone, status)
+
+
+@register.filter
+def score(action: Action) -> SafeString:
+    if action.score is None:
+        return SafeString('<span class="score" title="No score">?</span>')
+    tone = "danger" if action.threshold is not None and action.score >= action.threshold else ""
+    return format_html(
+        '<span class="score {}" title="Score; the threshold was {}">{}</span>', tone, action.threshold, action.score
+    )
+
+
+@register.filter
+def ago(moment: datetime | None) -> str:
+    return _clock(moment, "ago") if moment else ""
+
+
+@register.filter
+def left(moment: datetime | None) -> str:
+    return _clock(moment, "left") if moment else ""
+
+
+def _clock(moment: datetime, word: str) -> SafeString:
+    """The page's script keeps it ticking, from the server's clock rather than the browser's."""
+    seconds = (moment - timezone.now()).total_seconds() * (1 if word == "left" else -1)
+    exact = f"{moment:%Y-%m-%d %H:%M:%S} UTC"
+    return format_html(
+        '<time datetime="{}" title="{}" data-clock="{}" data-seconds="{}">{}</time>',
+        moment.isoformat(),
+        exact,
+        word,
+        round(seconds),
+        exact,
+    )
+
+
+@register.simple_tag
+def site() -> dict[str, object]:
+    return {"presence": settings.PRESENCE, "demo": settings.DEMO}
+
+
+@register.simple_tag
+def paused_count() -> int:
+    return Run.objects.filter(status=Run.Status.PAUSED).count()
+
+
+@register.simple_tag
+def unserved_queues() -> list[str]:
+    served = set(Worker.objects.filter(lease_until__gt=timezone.now()).values_list("queue", flat=True))
+    return [queue for queue in APPS if queue not in served]

@@ -1,0 +1,22 @@
+// What every page needs.
+import "./clock.js";
+import "./keys.js";
+import "./live.js";
+import "./presence.js";
+import "./toast.js";
+
+for (const nav of document.querySelectorAll("[data-sections]")) {
+  const matches = (path) => (path === "/" ? location.pathname === "/" : location.pathname.startsWith(path));
+  const paths = (link) => [link.getAttribute("href"), ...(link.dataset.also?.split(" ") ?? [])];
+  [...nav.querySelectorAll("a")].findLast((link) => paths(link).some(matches))?.setAttribute("aria-current", "page");
+}
+
+document.addEventListener("click", async ({ target }) => {
+  const opener = target.closest("[data-opens]");
+  if (opener) document.getElementById(opener.dataset.opens).showModal();
+  const copier = target.closest("[data-copies]");
+  if (copier) {
+    await navigator.clipboard.writeText(document.getElementById(copier.dataset.copies).textContent);
+    copier.textContent = "Copied";
+  }
+});

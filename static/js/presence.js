@@ -1,0 +1,38 @@
+// Sends with each write the evidence that a person's click or key caused it.
+let cause = null;
+let relaying = false;
+
+// Lets a key press a button without the button's own, untrusted click replacing it as the cause.
+export function relay(press) {
+  relaying = true;
+  try {
+    press();
+  } finally {
+    relaying = false;
+  }
+}
+
+for (const type of ["click", "keydown"]) {
+  const remember = (event) => {
+    if (relaying) return;
+    cause = event;
+    // Only what the event itself sets off counts, so that a script cannot ride on earlier typing.
+    setTimeout(() => cause === event && (cause = null));
+  };
+  addEventListener(type, remember, { capture: true });
+}
+
+document.addEventListener("htmx:configRequest", ({ detail }) => {
+  if (detail.verb === "get") return;
+  Object.assign(detail.headers, {
+    "X-CSRFToken": document.querySelector("meta[name=csrf-token]").content,
+    "X-Presence-Token": detail.elt.dataset.token,
+    "X-Presence-Event": cause?.isTrusted ? cause.type : "none",
+    "X-Presence-Automation": String(navigator.webdriver),
+  });
+});
+
+document.addEventListener("htmx:beforeOnLoad", ({ detail }) => {
+  const token = detail.xhr.getResponseHeader("X-Presence-Token");
+  if (token) detail.elt.dataset.token = token;
+});
