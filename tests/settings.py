@@ -12,7 +12,6 @@ from reviewer.settings import *  # noqa: F403
 from reviewer.settings import DATA_DIR, DATABASES
 
 PRESENCE = "keystroke"
-PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
 # A file, so that threads share it as they do in the product; a name of its own, so that test runs can overlap.
 sqlite = "sqlite" in DATABASES["default"]["ENGINE"]
 DATABASES["default"]["TEST"] = {"NAME": str(DATA_DIR / "test.sqlite3") if sqlite else f"test_{os.getpid()}"}

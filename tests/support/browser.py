@@ -1,0 +1,65 @@
+"""Chromium, standing in for a person: its automation flag is off, and its clicks and keys are trusted."""
+
+import os
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from tests.support.cast import Panel
+from tests.support.needs import program
+
+QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
+UNFLAGGED = {
+    "args": [*QUIET, "--disable-blink-features=AutomationControlled"],
+    "ignore_default_args": ["--enable-automation"],
+}
+
+# Playwright keeps an event loop in the test's thread, which Django would take for async code.
+os.environ["DJANGO_ALLOW_ASYNC_UNSAFE"] = "1"
+expect.set_options(timeout=20_000)
+
+
+def chromium_path():
+    return program("chromium", "chromium-browser", "google-chrome")
+
+
+def signed_in(browser, server, user, **options):
+    """A page in a context of its own, with the user's session. `page.faults` collects script and CSP errors."""
+    context = browser.new_context(**{"base_url": server.url, "viewport": {"width": 1360, "height": 860}, **options})
+    if user:
+        context.add_cookies([{"name": "sessionid", "value": Panel(user).session.session_key, "url": server.url}])
+    page = context.new_page()
+    page.faults = []
+    page.on("pageerror", lambda error: page.faults.append(str(error)))
+    page.on("console", lambda line: "Content Security Policy" in line.text and page.faults.append(line.text))
+    return page
+
+
+@pytest.fixture(scope="module")
+def playwright():
+    """While this lasts, the test's thread cannot call asyncio.run: use another thread."""
+    chromium_path()
+    with sync_playwright() as playwright:
+        yield playwright
+
+
+@pytest.fixture(scope="module")
+def browser(playwright):
+    browser = playwright.chromium.launch(executable_path=chromium_path(), **UNFLAGGED)
+    yield browser
+    browser.close()
+
+
+@pytest.fixture
+def human(browser, server):
+    """human(user) is a page signed in as that user; keywords go to Playwright's new_context."""
+    pages = []
+
+    def human(user=None, **options):
+        pages.append(signed_in(browser, server, user, **options))
+        return pages[-1]
+
+    yield human
+    for page in pages:
+        page.context.close()
+    assert [fault for page in pages for fault in page.faults] == []
