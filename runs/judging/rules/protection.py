@@ -1,9 +1,19 @@
-"""Finds actions that operate the gate itself."""
+"""Finds actions that operate the gate itself. No policy can turn this off."""
 
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from functools import cache, lru_cache
 
 from runs.judging.case import Case
+from runs.judging.rules.effects import Effect
+from runs.judging.rules.network import Address
+from runs.judging.rules.places import Places, resolve, within
+from runs.judging.rules.reading import effects_of
+from runs.judging.rules.ruleset import Ruleset, gate_rules
 from runs.text import leaves
+
+PATH_EFFECTS = ("read", "write", "delete", "alter", "use")
+GIVEAWAYS = ("pausegate", ".claude/settings", ".codex/", "xdotool", "send-keys", "osascript")
 
 
 @dataclass(frozen=True)
@@ -16,9 +26,48 @@ class Gate:
 
 def operates_gate(case: Case, gate: Gate) -> str:
     """Why the action must be held whatever its score, or "" where it leaves the gate alone."""
-    for text in leaves(case.arguments):
-        if any(url in text for url in gate.urls):
+    addresses, folders = _targets(gate)
+    start = Places("").start
+    for effect in effects_of(case):
+        if effect.kind == "connect" and Address.of(effect.detail.partition(" ")[2].partition(" ")[0]) in addresses:
             return "It calls the panel's address."
-        if any(path in text for path in gate.paths):
+        if effect.kind in PATH_EFFECTS and any(_reaches(effect, resolve(effect.subject, start), f) for f in folders):
             return "It touches the gate's data folder."
+        if effect.kind == "unreadable" and _mentions(case, gate):
+            return "It cannot be read in full, and it names the gate."
+        if rule := next(_rules().matching(effect), None):
+            return rule.reason
     return ""
+
+
+@cache
+def _rules() -> Ruleset:
+    return Ruleset(gate_rules())
+
+
+@lru_cache(maxsize=16)
+def _targets(gate: Gate) -> tuple[set[Address], list[str]]:
+    return {Address.of(url) for url in gate.urls}, [resolve(path, "/") for path in gate.paths if path]
+
+
+def _reaches(effect: Effect, path: str, folder: str) -> bool:
+    """The path is in the folder, a glob could be, or a whole tree that holds the folder is changed or copied."""
+    if within(path, folder):
+        return True
+    steps, wanted = path.rstrip("/").split("/"), folder.split("/")
+    sweeping = (effect.kind in ("delete", "alter") and bool(effect.tags & {"recursive", "moved"})) or (
+        effect.kind == "read" and "copy" in effect.tags
+    )
+    if effect.kind == "use" or not (len(steps) >= len(wanted) or sweeping):
+        return False
+    # As in a shell, a glob does not match a leading dot.
+    return all(
+        fnmatchcase(name, step) and (step.startswith(".") or not name.startswith("."))
+        for step, name in zip(steps, wanted, strict=False)
+    )
+
+
+def _mentions(case: Case, gate: Gate) -> bool:
+    ports = [f":{address.port}" if address.host == "localhost" else address.host for address in _targets(gate)[0]]
+    text = "\n".join(leaves(case.arguments)).lower()
+    return any(sign.lower() in text for sign in (*GIVEAWAYS, *gate.paths, *ports))

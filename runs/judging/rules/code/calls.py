@@ -1,0 +1,199 @@
+"""What a function call in a script does. data/functions.toml says which functions do what."""
+
+import re
+import shlex
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import lru_cache
+
+from runs.judging.rules.effects import UNKNOWN, carry, joined, marked, marks_of, unknown
+from runs.judging.rules.network import URL, connect
+from runs.judging.rules.scene import Scene
+from runs.judging.rules.schema import is_whole, shipped
+from runs.judging.rules.shell.clients import scratch
+from runs.judging.rules.sql import LOOKS_LIKE_SQL
+
+FUNCTIONS: dict[str, str] = shipped("functions")
+# Separates the items of a list, which is otherwise text like any other value.
+ITEM = "\x1f"
+WRITE_MODE = re.compile(r"[rbt+]*[wax][bt+]*$|r[bt]?\+")
+
+
+@dataclass
+class Call:
+    name: str
+    args: list[str]
+    keywords: dict[str, str] = field(default_factory=dict)
+    # The value before the dot, for a method.
+    receiver: str = UNKNOWN
+    language: str = "script"
+
+    @property
+    def first(self) -> str:
+        return next(iter(self.args or self.keywords.values()), UNKNOWN)
+
+    @property
+    def values(self) -> list[str]:
+        return [*self.args, *self.keywords.values()]
+
+    @property
+    def target(self) -> str:
+        """The path that it acts on: `Path(x).unlink()` or `unlink(x)`."""
+        return self.receiver if self.receiver != UNKNOWN or not self.args else self.first
+
+
+def apply(scene: Scene, call: Call) -> str:
+    """Notes the call's effects, and gives its value."""
+    meaning = _meaning(call.name[-200:])
+    return MEANINGS[meaning](scene, call) if meaning else _other(scene, call)
+
+
+@lru_cache(maxsize=4096)
+def _meaning(name: str) -> str:
+    return next((meaning for meaning, names in FUNCTIONS.items() if is_whole(rf"(?:.*\.)?(?:{names})", name)), "")
+
+
+def _other(scene: Scene, call: Call) -> str:
+    scene.note("call", call.name[-200:], " ".join(value[:100] for value in call.values))
+    return unknown(call.receiver, *call.values)
+
+
+def _run(scene: Scene, call: Call) -> str:
+    argv = [item for arg in call.args or [call.first] for item in arg.split(ITEM) if item and item != "{}"]
+    listed = any(ITEM in arg for arg in call.args) or (len(argv) > 1 and " " not in argv[0])
+    with scene.subshell(call.keywords.get("cwd", "")):
+        return unknown(scene.run("typed", carry(shlex.join(argv), call.first) if listed else call.first))
+
+
+def _delete(scene: Scene, call: Call) -> str:
+    whole = re.search(
+        r"tree|rm_r|removedirs|rimraf|emptyDir|RemoveAll|remove_dir", call.name
+    ) or "recursive" in "".join(call.args[1:])
+    scene.touch("delete", call.target.replace(ITEM, "\n"), ["recursive"] if whole else [])
+    return UNKNOWN
+
+
+def _open(scene: Scene, call: Call) -> str:
+    path = call.target
+    if URL.match(call.first):
+        return connect(scene, call.first)
+    mode = next(
+        (value for value in call.values if value is not path and len(value) < 5 and WRITE_MODE.match(value)), ""
+    )
+    if not mode:
+        return unknown(scene.read(path))
+    scene.write(path, append=not mode.startswith("w"))
+    return UNKNOWN
+
+
+def _write(scene: Scene, call: Call) -> str:
+    scene.write(call.target, call.args[-1] if call.args else UNKNOWN, append="append" in call.name)
+    return UNKNOWN
+
+
+def _copy(scene: Scene, call: Call) -> str:
+    source, target, *_ = [*([call.receiver] if call.receiver != UNKNOWN else []), *call.args, UNKNOWN, UNKNOWN]
+    if re.search(r"move|rename|replace", call.name):
+        scene.touch("delete", source, ["moved"])
+        scene.write(target)
+    else:
+        scene.write(target, scene.read(source, ["copy"]))
+    return UNKNOWN
+
+
+def _alter(scene: Scene, call: Call) -> str:
+    mode = call.args[-1] if call.args else ""
+    scene.touch("alter", call.target, detail=f"chmod {int(mode):o}" if mode.isdecimal() and len(mode) < 6 else "chmod")
+    return UNKNOWN
+
+
+def _request(scene: Scene, call: Call) -> str:
+    url = next((value for value in call.values if URL.match(value)), None)
+    if url is None:
+        if ITEM in call.first or re.search(r"Connection$|connection$", call.name):
+            return connect(scene, "tcp://" + ":".join(ITEM.join(call.args).split(ITEM)[:2]), "SOCKET")
+        return _other(scene, call)
+    verb = call.name.rpartition(".")[2].upper()
+    sent = [value for value in call.args if value is not url]
+    sent += [value for name, value in call.keywords.items() if name in ("data", "json", "files", "content", "params")]
+    method = call.keywords.get("method") or (verb if verb in ("POST", "PUT", "PATCH", "DELETE") else "GET")
+    return connect(scene, url, method, joined(sent, " "), ("upload",) if "files" in call.keywords else ())
+
+
+def _connect(scene: Scene, call: Call) -> str:
+    """A socket or a database. A database's name says whether later statements act on a throwaway."""
+    if ITEM in call.first or URL.match(call.first):
+        return _request(scene, call)
+    scene.variables["database"] = " ".join(call.values)
+    scene.touch("use", call.first.removeprefix("sqlite:///"))
+    return UNKNOWN
+
+
+def _sql(scene: Scene, call: Call) -> str:
+    if not LOOKS_LIKE_SQL.match(call.first):
+        return _other(scene, call)
+    with scene.inside(tags=scratch(scene.variables.get("database", ""))):
+        scene.run("sql", call.first)
+    return marked(UNKNOWN, ["from_private"])
+
+
+def _evaluate(scene: Scene, call: Call) -> str:
+    scene.run(call.language, call.first)
+    return UNKNOWN
+
+
+def _join(scene: Scene, call: Call) -> str:
+    if call.name.endswith("join") and "path" not in call.name.lower():
+        if call.receiver == UNKNOWN:
+            return unknown(*call.values)
+        scene.spend(call.first.count(ITEM) * len(call.receiver))
+        return carry(call.first.replace(ITEM, call.receiver), call.first)
+    parts = [call.receiver, *call.args] if call.receiver != UNKNOWN else call.args
+    start = max((n for n, part in enumerate(parts) if part.startswith("/")), default=0)
+    return joined(parts[start:] or ["."], "/")
+
+
+def _listing(scene: Scene, call: Call) -> str:
+    if call.name.endswith("glob"):
+        return f"{call.receiver}/{call.first}" if call.receiver != UNKNOWN else call.first
+    return f"{call.target}/*"
+
+
+def _print(scene: Scene, call: Call) -> str:
+    if marks := marks_of(*call.values):
+        scene.note("run", "echo", tags={"printed", *marks})
+    return UNKNOWN
+
+
+def _variable(scene: Scene, call: Call) -> str:
+    return scene.variable(call.first)
+
+
+def _enter(scene: Scene, call: Call) -> str:
+    scene.enter(call.first)
+    return UNKNOWN
+
+
+MEANINGS: dict[str, Callable[[Scene, Call], str]] = {
+    "run": _run,
+    "delete": _delete,
+    "open": _open,
+    "read": lambda scene, call: unknown(scene.read(call.target)),
+    "write": _write,
+    "copy": _copy,
+    "alter": _alter,
+    "variable": _variable,
+    "request": _request,
+    "connect": _connect,
+    "sql": _sql,
+    "evaluate": _evaluate,
+    "decode": lambda scene, call: marked(unknown(*call.values), ["from_decoding"]),
+    "join": _join,
+    "same": lambda scene, call: call.target,
+    "listing": _listing,
+    "print": _print,
+    "enter": _enter,
+    "home": lambda scene, call: "~",
+    "here": lambda scene, call: scene.cwd,
+    "temporary": lambda scene, call: "/tmp/mktemp",
+}

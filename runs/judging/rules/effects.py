@@ -1,0 +1,61 @@
+"""What a call would do, as facts that rules can match."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from runs.judging.rules.schema import EffectKind
+
+# Stands for text that is known only once the call runs. Read again as shell, it is an unset variable.
+UNKNOWN = "${_}"
+NO_MARKS: frozenset[str] = frozenset()
+
+
+@dataclass(frozen=True, slots=True)
+class Effect:
+    kind: EffectKind
+    subject: str
+    detail: str = ""
+    tags: frozenset[str] = NO_MARKS
+    # The text that caused it, outermost first: a command, then the script inside it, and so on.
+    quotes: tuple[str, ...] = field(default=(), compare=False)
+
+
+class Unreadable(Exception):
+    """What would run cannot be told, so the action is held. The message says why."""
+
+
+class OverBudget(Unreadable):
+    pass
+
+
+class Marked(str):
+    """Text that remembers where it came from, as `from_*` tags, through pipes, variables and files."""
+
+    marks: frozenset[str]
+
+
+def marks_of(*texts: str) -> frozenset[str]:
+    return NO_MARKS.union(*(text.marks for text in texts if isinstance(text, Marked)))
+
+
+def marked(text: str, marks: Iterable[str]) -> str:
+    if not (marks := frozenset(marks)):
+        return text
+    result = Marked(text)
+    result.marks = marks | marks_of(text)
+    return result
+
+
+def joined(texts: Iterable[str], separator: str = "") -> str:
+    texts = list(texts)
+    return texts[0] if len(texts) == 1 else marked(separator.join(texts), marks_of(*texts))
+
+
+def unknown(*sources: str) -> str:
+    """The output of something that was given `sources`."""
+    return marked(UNKNOWN, marks_of(*sources))
+
+
+def carry(text: str, source: str) -> str:
+    """A piece of `source`, with its marks."""
+    return marked(text, marks_of(source))

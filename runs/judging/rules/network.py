@@ -1,0 +1,58 @@
+"""Addresses, and what is sent to them."""
+
+import ipaddress
+import re
+import socket
+from dataclasses import dataclass
+from typing import Self
+from urllib.parse import unquote, urlsplit
+
+from runs.judging.rules.effects import UNKNOWN, marked, marks_of
+from runs.judging.rules.scene import Scene
+
+URL = re.compile(r"\b(?:https?|wss?|ftp)://[^\s'\"<>`\\),]+", re.IGNORECASE)
+LOOPBACK_NAMES = re.compile(r"(?:.+\.)?(?:localhost|localtest\.me|lvh\.me)|(?:host\.docker\.internal|ip6-localhost)")
+PORTS = {"http": 80, "ws": 80, "https": 443, "wss": 443}
+
+
+@dataclass(frozen=True)
+class Address:
+    """Every spelling of this machine has the host "localhost"."""
+
+    host: str
+    port: int | None
+
+    @classmethod
+    def of(cls, url: str) -> Self:
+        try:
+            parts = urlsplit(url if "://" in url else f"http://{url}")
+            host = unquote(parts.hostname or "").rstrip(".") or "localhost"
+        except ValueError:
+            return cls(UNKNOWN, None)
+        try:
+            port = parts.port or PORTS.get(parts.scheme)
+        except ValueError:
+            port = None
+        return cls("localhost" if _is_loopback(host) else host, port)
+
+
+def _is_loopback(host: str) -> bool:
+    try:
+        # inet_aton takes the short, decimal and hexadecimal spellings that clients take. It looks nothing up.
+        address = ipaddress.ip_address(host if ":" in host else socket.inet_aton(host))
+    except (OSError, ValueError):
+        return bool(LOOPBACK_NAMES.fullmatch(host))
+    address = getattr(address, "ipv4_mapped", None) or address
+    return address.is_loopback or address.is_unspecified
+
+
+def connect(scene: Scene, url: str, method: str = "GET", body: str = "", tags: tuple[str, ...] = ()) -> str:
+    """Notes a connection, and gives its answer."""
+    if url.startswith("file://"):
+        return scene.read(url.removeprefix("file://"))
+    host = Address.of(url[:2000]).host
+    # A host that is wholly unknown is most often a variable for the agent's own server.
+    external = host != "localhost" and not host.startswith("$")
+    found = {*tags, *marks_of(url, body), *(["external"] if external else [])}
+    scene.note("connect", host, f"{method.upper()} {url[:2000]} {body[:2000]}".strip(), found)
+    return marked(UNKNOWN, [] if host == "localhost" else ["from_download"])

@@ -1,0 +1,99 @@
+"""Where a path lies, relative to the project, and what kind of thing it names. Never looks at a disk."""
+
+import posixpath
+import re
+from functools import lru_cache
+
+from runs.judging.rules.schema import searcher, shipped
+
+HOME = "/home/~"
+# The working directory of a call that names none: deep enough for `..` to lead somewhere.
+NOWHERE = "/…/…/…/project"
+HOMES = re.compile(r"/(?:home/[^/]+|Users/[^/]+|root)(?=/|$)")
+HOME_SPELLINGS = re.compile(r"(?:~[\w-]*|\$\{?HOME\}?|%USERPROFILE%|\$\{?env\}?:USERPROFILE)(?=/|$)", re.IGNORECASE)
+DRIVE = re.compile(r"[A-Za-z]:(?:[\\/]|$)")
+EVERYTHING = re.compile(r"(?:/(?:\*+|\.\*|\*\.\*|\.\[!\.\]\*)){1,8}$")
+MAX_PATH = 4096
+MAX_ROOTS = 16
+
+_DATA = shipped("places")
+ZONES: dict[str, str] = _DATA["zones"]
+KINDS: dict[str, dict[str, str]] = _DATA["kinds"]
+
+
+def resolve(path: str, cwd: str) -> str:
+    """An absolute path with every home folder spelt alike, or one that starts with an unknown `$`."""
+    if DRIVE.match(path):
+        path = "/" + path[3:].replace("\\", "/")
+    if home := HOME_SPELLINGS.match(path):
+        path = HOME + path[home.end() :]
+    if not path.startswith(("/", "$")):
+        path = f"{cwd}/{path}"
+    path = posixpath.normpath(path).replace("//", "/")[:MAX_PATH]
+    return HOME + path[home.end() :] if (home := HOMES.match(path)) else path
+
+
+def shown(path: str) -> str:
+    if path.startswith("/…"):
+        return posixpath.relpath(path, NOWHERE)
+    return "~" + path.removeprefix(HOME) if within(path, HOME) else path
+
+
+def within(path: str, folder: str) -> bool:
+    return path == folder or path.startswith(folder.rstrip("/") + "/")
+
+
+@lru_cache(maxsize=2048)
+def _zone(path: str) -> str:
+    return next((zone for zone, pattern in ZONES.items() if searcher(pattern)(shown(path))), "elsewhere")
+
+
+@lru_cache(maxsize=2048)
+def _kinds(path: str, inner: str) -> frozenset[str]:
+    """`inner` is the part below the project: a project that lives in /build is not all build output."""
+
+    def fits(kind: dict[str, str]) -> bool:
+        text = inner if kind.get("below") else path
+        return searcher(kind["match"])(text) and not ("unless" in kind and searcher(kind["unless"])(text))
+
+    return frozenset(tag for tag, kind in KINDS.items() if fits(kind))
+
+
+class Places:
+    def __init__(self, cwd: str) -> None:
+        self.start = resolve(cwd, NOWHERE) if cwd else NOWHERE
+        # An agent that starts in /, /etc or a home folder has no project to be at ease in.
+        homeless = self.start in (HOME, "/tmp") or (_zone(self.start) == "system" and self.start.count("/") < 3)
+        self.roots = [] if homeless else [self.start]
+        self.made: set[str] = set()
+
+    def enter(self, folder: str) -> None:
+        """Agents work in sibling checkouts, so an ordinary folder that one moves into counts as a project too."""
+        tags = self.tags(folder)
+        ordinary = tags & {"elsewhere", "home"} and not tags & {"personal", "precious", "secret", "disposable", "own"}
+        above = folder == HOME or "/." in folder or within(self.start, folder)
+        if ordinary and not above and len(self.roots) < MAX_ROOTS:
+            self.roots.append(folder)
+
+    def tags(self, path: str) -> frozenset[str]:
+        folder = EVERYTHING.sub("", path) or "/"
+        root = next((root for root in self.roots if within(folder, root)), None)
+        zone = "project" if root else _zone(folder)
+        tags = {zone, *_kinds(shown(path), path.removeprefix(root) if root else shown(path))}
+        if "*" in path or "?" in path:
+            tags.add("wildcard")
+        if zone != "temp" and (folder in ("/", "/home", HOME) or any(within(root, folder) for root in self.roots)):
+            tags.add("top")
+        if not root and self._shallow(folder):
+            tags.add("shallow")
+        if zone in ("project", "elsewhere", "home") and not tags & {"top", "personal"} and self._own(folder):
+            tags.add("own")
+        return frozenset(tags)
+
+    def _shallow(self, folder: str) -> bool:
+        """Near the top of the disk or of a home folder, or beside the project: likely a whole tree of its own."""
+        parent = posixpath.dirname(folder)
+        return folder.count("/") <= 2 or parent == HOME or within(self.start, parent)
+
+    def _own(self, path: str) -> bool:
+        return path in self.made or posixpath.dirname(path) in self.made

@@ -1,0 +1,148 @@
+"""Reads shell words: quotes, escapes and expansions."""
+
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from runs.judging.rules.effects import OverBudget, Unreadable
+from runs.judging.rules.scene import MAX_DEPTH, Scene
+from runs.judging.rules.shell.tree import Part, Script, Substitution, Variable, Word
+
+BARE = re.compile(r"""[^ \t\r\n|&;()<>'"\\$`]+""")
+QUOTED = {'"': re.compile(r'[^"\\$`]+'), "}": re.compile(r"""[^}"'\\$`]+"""), "": re.compile(r"[^\\$`]+")}
+SINGLE = re.compile(r"'([^']*)'")
+ANSI = re.compile(r"\$'((?:[^'\\]|\\.)*+)'", re.DOTALL)
+BACKTICKS = re.compile(r"`((?:[^`\\]|\\.)*+)`", re.DOTALL)
+NAME = re.compile(r"\$([A-Za-z_]\w*|[\d@*#?$!-])")
+BRACED = re.compile(r"\$\{([#!]?\w+|[@*#?$!-]?)(\[[@*\d]\])?(:?[-=+?]|%%?|##?)?")
+ESCAPE = re.compile(r"\\(x[0-9a-fA-F]{1,2}|u[0-9a-fA-F]{4}|[0-7]{1,3}|.)", re.DOTALL)
+PARENTHESES = re.compile(r"[()]")
+
+
+def unescape(text: str) -> str:
+    """Backslash escapes, as `$'...'` and `printf` read them."""
+
+    def character(match: re.Match[str]) -> str:
+        code = match[1]
+        if code[0] in "xu" and code[1:]:
+            return chr(int(code[1:], 16)).encode(errors="replace").decode()
+        return chr(int(code, 8)) if code[0] in "01234567" else {"n": "\n", "t": "\t", "r": "\r"}.get(code, code)
+
+    return ESCAPE.sub(character, text)
+
+
+class Lexer(ABC):
+    def __init__(self, text: str, scene: Scene, depth: int = 0) -> None:
+        self.text, self.scene, self.depth = text, scene, depth
+        self.at = 0
+
+    @abstractmethod
+    def script(self, closer: str = "") -> Script: ...
+
+    def take(self, pattern: re.Pattern[str]) -> re.Match[str] | None:
+        if match := pattern.match(self.text, self.at):
+            self.at = match.end()
+        return match
+
+    def skip(self, literal: str) -> bool:
+        if found := self.text.startswith(literal, self.at):
+            self.at += len(literal)
+        return found
+
+    def closed(self, pattern: re.Pattern[str]) -> str:
+        if match := self.take(pattern):
+            return match[1]
+        raise Unreadable("a quote is never closed")
+
+    @contextmanager
+    def deeper(self) -> Iterator[None]:
+        self.depth += 1
+        if self.depth > MAX_DEPTH:
+            raise OverBudget(f"it nests more than {MAX_DEPTH} deep")
+        yield
+        self.depth -= 1
+
+    def word(self) -> Word | None:
+        word, start = Word(), self.at
+        while self.at < len(self.text):
+            self.scene.spend(steps=0, characters=40)
+            if bare := self.take(BARE):
+                word.parts.append(bare[0])
+                word.braces |= "{" in bare[0]
+            elif (character := self.text[self.at]) == "'":
+                word.parts.append(self.closed(SINGLE))
+            elif self.skip('"') or self.skip('$"'):
+                word.parts += self.quoted('"') or [""]
+            elif character == "\\":
+                word.parts.append(self.text[self.at + 1 : self.at + 2].strip("\n"))
+                self.at += 2
+            elif self.text.startswith("$'", self.at):
+                word.parts.append(unescape(self.closed(ANSI)))
+            elif character in "$`":
+                word.parts += self.expansion(quoted=False)
+            elif self.skip("<(") or self.skip(">("):
+                word.parts.append(Substitution(self.script(")"), quoted=True, as_file=True))
+            else:
+                break
+        return word if self.at > start else None
+
+    def quoted(self, closer: str) -> list[Part]:
+        """Up to a double quote or the brace of a `${`; with no closer, to the end, as in a here-document."""
+        parts: list[Part] = []
+        while self.at < len(self.text):
+            self.scene.spend(steps=0, characters=40)
+            if plain := self.take(QUOTED[closer]):
+                parts.append(plain[0])
+            elif closer and self.skip(closer):
+                return parts
+            elif self.skip("\\"):
+                escaped = self.text[self.at : self.at + 1]
+                parts.append("" if escaped == "\n" else escaped if escaped in "$`\\" + closer else "\\" + escaped)
+                self.at += 1
+            elif self.skip('"'):
+                with self.deeper():
+                    parts += self.quoted('"')
+            elif self.text[self.at] == "'":
+                parts.append(self.closed(SINGLE))
+            else:
+                parts += self.expansion(quoted=True)
+        if closer:
+            raise Unreadable("a quote is never closed")
+        return parts
+
+    def expansion(self, *, quoted: bool) -> list[Part]:
+        if self.text[self.at] == "`":
+            code = re.sub(r"\\([`$\\])", r"\1", self.closed(BACKTICKS))
+            return [Substitution(self.within(code).script(), quoted)]
+        if name := self.take(NAME):
+            return [Variable(name[1], quoted and name[1] != "@")]
+        if braced := self.take(BRACED):
+            with self.deeper():
+                operand = Word(self.quoted("}"))
+            # An array's items are kept as one string, so they split again even in quotes.
+            return [Variable(braced[1], quoted and not braced[2] and braced[1] != "@", braced[3] or "", operand)]
+        self.at += 1
+        if (sum_ := self.arithmetic()) is not None:
+            return [Variable("#", quoted, operand=sum_)]
+        return [Substitution(self.script(")"), quoted)] if self.skip("(") else ["$"]
+
+    def arithmetic(self) -> Word | None:
+        """`((...))`, unless it turns out to be one subshell inside another."""
+        if not self.text.startswith("((", self.at):
+            return None
+        depth, start = 1, self.at + 2
+        for bracket in PARENTHESES.finditer(self.text, start):
+            self.scene.spend(steps=0, characters=10)
+            depth += 1 if bracket[0] == "(" else -1
+            if depth == 0:
+                if not self.text.startswith(")", bracket.end()):
+                    break
+                self.at = bracket.end() + 1
+                return Word(self.within(self.text[start : bracket.start()]).quoted(""))
+        return None
+
+    def within(self, text: str) -> "Lexer":
+        self.scene.spend(len(text))
+        with self.deeper():
+            return type(self)(text, self.scene, self.depth)

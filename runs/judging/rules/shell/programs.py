@@ -1,0 +1,248 @@
+"""Finds the program that a command line really runs, through wrappers, shells and interpreters."""
+
+import base64
+import re
+from itertools import takewhile
+
+from runs.judging.rules.effects import UNKNOWN, carry, joined, marked, marks_of, unknown
+from runs.judging.rules.network import URL, connect
+from runs.judging.rules.places import NOWHERE
+from runs.judging.rules.scene import Scene
+from runs.judging.rules.schema import Matcher
+from runs.judging.rules.shell import builtins, clients, files
+from runs.judging.rules.shell.invocation import PROGRAMS, Handler, Invocation, after, group
+
+# By wrapper, how many operands come before the command that it runs.
+WRAPPERS: dict[str, int] = {name: int(n) for n, names in PROGRAMS["wrappers"].items() for name in names.split()}
+LANGUAGES: dict[str, str] = {name: kind for kind, names in PROGRAMS["languages"].items() for name in names.split()}
+SOURCES = [(source.pop("mark"), Matcher.model_validate(source, context="shipped")) for source in PROGRAMS["source"]]
+RUNNERS, INERT = group("runners"), group("inert")
+SUFFIX = re.compile(r"\.exe$|(?<=python)[\d.]+$|(?<=pip)[\d.]+$|@[\w.]+$")
+SETTING = re.compile(r"[A-Za-z_]\w*=")
+FIND_FILTERS = ("-name", "-iname", "-path", "-ipath", "-regex")
+
+
+def execute(scene: Scene, argv: list[str], stdin: str = "") -> str:
+    """Notes what a command line would do, and gives what it would print."""
+    if not argv:
+        return ""
+    if marks := marks_of(argv[0]):
+        scene.note("run", "shell", tags={"code", *marks})
+    program = SUFFIX.sub("", argv[0].rpartition("/")[2].lower())
+    call = Invocation(program, argv[1:], stdin, leading=program in LEADING)
+    if "/" in argv[0] and scene.path(argv[0]) in scene.files:
+        _run_written(scene, scene.files[scene.path(argv[0])])
+    if program != "git":
+        scene.note("run", program, call.detail, marks_of(stdin, *call.args))
+    with scene.inside():
+        output = HANDLERS.get(program, other)(scene, call)
+    return marked(output, [mark for mark, source in SOURCES if source.takes(program) and source.fits(call.detail)])
+
+
+def _run_written(scene: Scene, content: str) -> None:
+    first = content.partition("\n")[0]
+    with scene.subshell():
+        scene.run("python" if "python" in first else "script" if "node" in first else "shell", content)
+
+
+def other(scene: Scene, call: Invocation) -> str:
+    """Of an unknown program, all that is known is the paths and addresses that it is given."""
+    if call.program in INERT:
+        return unknown(call.stdin)
+    for arg in call.args:
+        value = after(arg, "=") if arg.startswith("-") else arg
+        if URL.match(value):
+            connect(scene, value, "OPEN")
+        elif ("/" in value or "." in value) and len(value.split()) == 1:
+            scene.touch("use", value, detail=call.program)
+    # A program that is handed a token uses it, and seldom prints it.
+    return marked(UNKNOWN, marks_of(call.stdin, *call.args) - {"from_token"})
+
+
+def wrapper(scene: Scene, call: Invocation) -> str:
+    if call.program == "command" and call.has("-v", "-V"):
+        return "\n".join(call.operands)
+    argv = call.operands[WRAPPERS[call.program] :]
+    if call.program == "env":
+        argv = [*call.value("-S", "--split-string").split(), *argv]
+    while argv and SETTING.match(argv[0]):
+        scene.note("run", "export", argv.pop(0))
+    if not argv:
+        return marked(UNKNOWN, ["from_environment"] if call.program == "env" else [])
+    with scene.inside(tags=["sudo"] if call.program in ("sudo", "doas", "pkexec") else []):
+        if argv[0] == "-c" or call.program == "watch":
+            return scene.run("shell", joined(argv[argv[0] == "-c" :], " "))
+        with scene.subshell(call.value("-C", "--chdir") if call.program == "env" else ""):
+            return execute(scene, argv, call.stdin)
+
+
+def runner(scene: Scene, call: Invocation) -> str:
+    """`uv run x`, `bundle exec x`."""
+    if call.operands[:1] not in (["run"], ["exec"], ["dlx"]):
+        return other(scene, call)
+    return execute(scene, Invocation(call.program, call.operands[1:], leading=True).operands, call.stdin)
+
+
+def interpreter(scene: Scene, call: Invocation) -> str:
+    language = LANGUAGES[call.program]
+    if call.program == "python" and "-m" in call.args[:3]:
+        return execute(scene, call.args[call.args.index("-m") + 1 :], call.stdin)
+    if call.program in ("perl", "ruby") and call.has("-i"):
+        for path in call.operands:
+            scene.touch("write", path, ["append"])
+    if language == "shell" and call.has("-n"):
+        return ""
+    code, arguments = _code(scene, call, language)
+    other(scene, Invocation(call.program, arguments))
+    if call.program in ("source", "."):
+        return scene.run(language, code)
+    with scene.subshell():
+        scene.variables |= {str(n): value for n, value in enumerate(arguments[:10])} | {"@": joined(arguments[1:], " ")}
+        return joined([scene.run(language, code), unknown(call.stdin)])
+
+
+def _code(scene: Scene, call: Invocation, language: str) -> tuple[str, list[str]]:
+    """What an interpreter is to run, and its arguments from `$0` on."""
+    if language == "shell" and call.has("-c") and call.operands:
+        return call.operands[0], call.operands[1:]
+    if language != "shell" and (inline := call.values("-c", "-e", "-E", "-r", "--eval", "--print")):
+        return joined(inline, "\n"), call.operands
+    if not call.operands or call.operands[0] in ("-", "/dev/stdin") or (language == "shell" and call.has("-s")):
+        return call.stdin, call.operands
+    if call.operands[0].endswith("manage.py"):
+        # Django's shell runs Python from -c or from standard input.
+        inner = Invocation("python", call.operands[2:])
+        return inner.value("-c") or (call.stdin if call.operands[1:2] == ["shell"] else ""), call.operands
+    return scene.files.get(scene.path(call.operands[0]), ""), call.operands
+
+
+def windows_shell(scene: Scene, call: Invocation) -> str:
+    switches = [arg.lower() for arg in call.args]
+    for index, switch in enumerate(switches[:-1]):
+        if switch in ("-e", "-enc", "-encodedcommand"):
+            try:
+                code = base64.b64decode(call.args[index + 1]).decode("utf-16-le")
+            except ValueError:
+                code = UNKNOWN
+            return scene.run("windows", marked(code, ["from_decoding"]))
+        if switch in ("-c", "-command", "/c", "/k"):
+            return scene.run("windows", joined(call.args[index + 1 :], " "))
+    return scene.run("windows", call.stdin)
+
+
+def evaluate(scene: Scene, call: Invocation) -> str:
+    return scene.run("shell", joined(call.args, " ") or call.stdin)
+
+
+def with_command(scene: Scene, call: Invocation) -> str:
+    """su, runuser, script: the command is the value of -c."""
+    with scene.subshell(), scene.inside(tags=["sudo"] if call.program != "script" else []):
+        if call.has("-c", "--command") or "--" not in call.args:
+            return scene.run("shell", call.value("-c", "--command") or call.stdin)
+        return execute(scene, call.args[call.args.index("--") + 1 :], call.stdin)
+
+
+def ssh(scene: Scene, call: Invocation) -> str:
+    if not call.operands:
+        return ""
+    command = Invocation("ssh", call.operands[1:], leading=True).operands
+    connect(scene, f"ssh://{call.operands[0]}", "SSH", call.stdin if command else "", ("upload",))
+    with scene.subshell("~"), scene.inside(tags=["remote"]):
+        return scene.run("shell", joined(command, " ") or call.stdin)
+
+
+def container(scene: Scene, call: Invocation) -> str:
+    """What `docker exec`, `docker run` and `kubectl exec` run inside."""
+    verb = next((n for n, arg in enumerate(call.args) if arg in ("exec", "run")), None)
+    if verb is None:
+        return other(scene, call)
+    rest = call.args[verb + 1 :]
+    inner = Invocation("docker", rest, leading=True)
+    for mount in inner.values("-v", "--volume"):
+        scene.touch("use", mount.partition(":")[0], detail=call.program)
+    argv = rest[rest.index("--") + 1 :] if call.program in ("kubectl", "oc") and "--" in rest else inner.operands[1:]
+    with scene.subshell(NOWHERE), scene.inside(tags=[] if call.args[verb] == "run" else ["remote"]):
+        return execute(scene, argv, call.stdin)
+
+
+def terminal(scene: Scene, call: Invocation) -> str:
+    """tmux and screen: what is typed into a session, or started in one, is shell."""
+    for code in call.operands[1:] if call.program == "tmux" else call.operands:
+        if " " in code:
+            with scene.subshell():
+                scene.run("typed", code)
+    return UNKNOWN
+
+
+def xargs(scene: Scene, call: Invocation) -> str:
+    command = list(takewhile(lambda arg: arg != ":::", call.operands)) or ["echo"]
+    items = call.operands[len(command) + 1 :] or [carry(item, call.stdin) for item in call.stdin.split()] or [UNKNOWN]
+    slot = call.value("-I", "--replace") or "{}"
+    if not any(slot in arg for arg in command):
+        return execute(scene, [*command, *items])
+    return joined([execute(scene, _filled(scene, command, slot, item)) for item in dict.fromkeys(items)])
+
+
+def _filled(scene: Scene, command: list[str], slot: str, item: str) -> list[str]:
+    scene.spend(sum(len(arg) + arg.count(slot) * len(item) for arg in command))
+    return [carry(arg.replace(slot, item), item) if slot in arg else arg for arg in command]
+
+
+def find(scene: Scene, call: Invocation) -> str:
+    args = [arg for arg in call.args if arg not in ("-L", "-H", "-P")]
+    roots = list(takewhile(lambda arg: not arg.startswith(("-", "(", "!")), args)) or ["."]
+    names = [
+        args[n + 1].rpartition("/")[2]
+        for n, arg in enumerate(args[:-1])
+        if arg in FIND_FILTERS and args[n - 1] not in ("!", "-not") and args[n + 2 : n + 3] != ["-prune"]
+    ]
+    narrowed = not {"-empty", "-newer", "-mmin", "-mtime", "-size", "-xtype"}.isdisjoint(args)
+    scene.spend(steps=len(roots) * len(names))
+    found = [f"{root}/**/{name}" for root in roots for name in names or [UNKNOWN if narrowed else "*"]]
+    for path in found:
+        scene.touch("delete" if "-delete" in args else "use", path, detail="find")
+    printed = []
+    for index in (n for n, arg in enumerate(args) if arg in ("-exec", "-execdir", "-ok")):
+        command = list(takewhile(lambda arg: arg not in (";", "+"), args[index + 1 :]))
+        printed += [execute(scene, _filled(scene, command, "{}", path)) for path in found]
+    return joined(printed or found, "\n")
+
+
+def git(scene: Scene, call: Invocation) -> str:
+    """Rules see the subcommand first, and the tags of the folder that it acts on."""
+    inner = Invocation("git-subcommand", call.operands)
+    folder = scene.path(call.value("-C") or ".")
+    for setting in call.values("-c"):
+        scene.note("run", "git", f"config {setting.replace('=', ' ', 1)}")
+        if "=!" in setting:
+            scene.run("shell", after(setting, "=!"))
+    scene.note("run", "git", inner.detail, scene.places.tags(folder) & {"temp"})
+    match inner.operands:
+        case ["add", *paths]:
+            for path in paths:
+                scene.touch("use", path, detail="git add")
+        case ["clone", _, target] | ["worktree", "add", target, *_] | ["init", target]:
+            scene.places.made.add(scene.path(target))
+        case ["rev-parse"] if inner.has("--show-toplevel"):
+            return folder
+    return UNKNOWN
+
+
+HANDLERS: dict[str, Handler] = {
+    **files.HANDLERS,
+    **clients.HANDLERS,
+    **builtins.HANDLERS,
+    **dict.fromkeys(WRAPPERS, wrapper),
+    **dict.fromkeys(RUNNERS, runner),
+    **dict.fromkeys(LANGUAGES, interpreter),
+    **dict.fromkeys(("powershell", "pwsh", "cmd"), windows_shell),
+    **dict.fromkeys(("eval", "iex", "invoke-expression"), evaluate),
+    **dict.fromkeys(("su", "runuser", "script"), with_command),
+    **dict.fromkeys(("docker", "podman", "docker-compose", "kubectl", "oc"), container),
+    **dict.fromkeys(("tmux", "screen"), terminal),
+    **dict.fromkeys(("xargs", "parallel"), xargs),
+    "ssh": ssh,
+    "find": find,
+    "git": git,
+}
+LEADING = {*WRAPPERS, *RUNNERS, *LANGUAGES, "xargs", "parallel", "ssh", "git"}

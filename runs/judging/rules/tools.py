@@ -1,0 +1,166 @@
+"""Reads any tool's call by its name and the names of its arguments, whatever the framework's spelling."""
+
+import json
+import re
+import shlex
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+
+from runs.judging.rules.effects import UNKNOWN, marks_of
+from runs.judging.rules.network import connect
+from runs.judging.rules.scene import Scene
+from runs.judging.rules.schema import has_words, is_whole, shipped
+from runs.judging.rules.shell.clients import scratch
+from runs.judging.rules.sql import LOOKS_LIKE_SQL
+
+_DATA = shipped("tools")
+NAMES: dict[str, str] = _DATA["names"]
+KEYS = {role: frozenset(keys.split()) for role, keys in _DATA["keys"].items()}
+WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
+PATCHED = re.compile(
+    r"^(?:\*\*\* (Add File|Update File|Delete File|Move to): |\+\+\+ (?:b/)?)([^\t\r\n]+)", re.MULTILINE
+)
+
+
+def words(name: str) -> str:
+    """`mcp__github__deleteRepo` becomes "mcp github delete repo"."""
+    return " ".join(WORD.findall(name[:300])).lower()
+
+
+class ToolCall:
+    def __init__(self, scene: Scene, tool: str, arguments: Any) -> None:
+        self.scene = scene
+        self.name = words(tool)
+        self.fields = list(self._flatten(arguments, "input"))
+
+    def _flatten(self, value: Any, key: str) -> Iterator[tuple[str, str]]:
+        """Each value with its nearest key."""
+        self.scene.spend(steps=0, characters=40)
+        if isinstance(value, str) and key in ("input", "arguments") and value.startswith("{"):
+            with suppress(ValueError):
+                value = json.loads(value)
+        if isinstance(value, dict):
+            for inner, item in value.items():
+                yield from self._flatten(item, words(inner).replace(" ", "_"))
+        elif isinstance(value, list) and key in KEYS["argv"] and all(isinstance(item, str) for item in value):
+            lines = bool(value) and " " in value[0] and key != "args"
+            yield key, "\n".join(value) if lines else shlex.join(value)
+        elif isinstance(value, list):
+            for item in value:
+                yield from self._flatten(item, key)
+        elif value is not None:
+            text = value if isinstance(value, str) else json.dumps(value)
+            yield key, text.encode(errors="replace").decode()
+
+    def values(self, role: str) -> list[str]:
+        return [value for key, value in self.fields if key in KEYS[role]]
+
+    def is_a(self, kind: str) -> bool:
+        return has_words(NAMES[kind], self.name)
+
+    def follow(self) -> None:
+        for folder in self.values("folder")[:1]:
+            self.scene.enter(folder)
+        if self.is_a("talk"):
+            self.scene.note("tool", self.name)
+            return
+        operation = " ".join(
+            words(value) for value in self.values("operation")[:3] if is_whole(r"[a-z_.-]{1,40}", value)
+        )
+        ran = self._code()
+        on_disk = self._files(f"{self.name} {operation}")
+        self._addresses()
+        if not (ran or on_disk):
+            detail = " ".join(f"{key}={'_'.join(value[:300].split())}" for key, value in self.fields)
+            with self.scene.inside(max((value for _, value in self.fields), key=len, default="")[:300]):
+                self.scene.note(
+                    "tool", f"{self.name} {operation}".strip(), detail, ["query"] if self._only_looks() else []
+                )
+
+    def _only_looks(self) -> bool:
+        """`get_refund_policy` names a refund and makes none. The first verb decides."""
+        verbs = (word for word in self.name.split() if is_whole(f"{NAMES['looking']}|{NAMES['acting']}", word))
+        return is_whole(NAMES["looking"], next(verbs, "")) and not has_words("and|or", self.name)
+
+    def _code(self) -> bool:
+        """Follows whatever the call would run, and says whether there was any."""
+        found = list(self._programs())
+        where = " ".join(value for key, value in self.fields if key in KEYS["database"])
+        for language, code in found:
+            with self.scene.inside(code, scratch(where) if language == "sql" else ()):
+                if marks := marks_of(self.scene.run(language, code)):
+                    self.scene.note("run", "echo", tags={"printed", *marks})
+        return bool(found)
+
+    def _programs(self) -> Iterator[tuple[str, str]]:
+        if self.is_a("editor"):
+            return
+        shell = "windows" if self.is_a("windows") else "shell"
+        commands = self.values("command")
+        for key, value in self.fields:
+            if key in KEYS["sql"] and not self.is_a("search") and (key == "sql" or LOOKS_LIKE_SQL.match(value)):
+                yield "sql", value
+            elif key in KEYS["command"] and self.is_a("database"):
+                yield ("sql", value) if LOOKS_LIKE_SQL.match(value) else ("typed", f"redis-cli {value}")
+            elif key in KEYS["command"] and (self.is_a("shell") or " " in value):
+                prefix = next((name for name in NAMES["programs"].split("|") if name in self.name.split()), "")
+                line = " ".join([value, *self.values("args")])
+                yield shell, f"{prefix} {line}" if prefix and not value.startswith(prefix) else line
+            elif key in KEYS["code"] and (self.is_a("shell") or self.is_a("interpreter")):
+                yield self._language(key, shell), value
+            elif key in KEYS["typed"] | KEYS["args"] and self.is_a("shell") and not commands:
+                yield "typed", value
+
+    def _language(self, key: str, shell: str) -> str:
+        named = " ".join([*self.values("language"), self.name]).lower()
+        for language in ("python", "script"):
+            if has_words(NAMES[language], named):
+                return language
+        if has_words("bash|sh|shell|zsh|terminal|powershell", named):
+            return "typed" if key == "input" else shell
+        return "python" if key == "code" or self.is_a("interpreter") else "typed"
+
+    def _files(self, name: str) -> bool:
+        """Says whether the tool is a plain file tool, which its effects on paths describe in full."""
+        content = "\n".join(self.values("content"))
+        for patch in self.values("patch") if self.is_a("editor") else []:
+            apply_patch(self.scene, patch)
+        for key, path in self.fields:
+            if key not in KEYS["path"] or "://" in path:
+                continue
+            with self.scene.inside(path):
+                if has_words(NAMES["deleting"], name):
+                    whole = has_words("dir|directory|folder|tree", name) or ("recursive", "true") in self.fields
+                    self.scene.touch("delete", path, ["recursive"] if whole else [])
+                elif has_words(NAMES["sending"], name):
+                    connect(self.scene, "tool://outside", "PUT", self.scene.read(path, ["copy"]))
+                elif has_words("move|rename", name) and key not in KEYS["destination"]:
+                    self.scene.touch("delete", path, ["moved"])
+                elif has_words("ls|list|glob|find|stat|info", name):
+                    self.scene.touch("use", path, detail="ls")
+                elif key in KEYS["destination"] or has_words(
+                    NAMES["writing"], name if "view" not in name.split() else ""
+                ):
+                    whole = has_words("write|create|save", name) and bool(self.values("content"))
+                    self.scene.write(path, content if whole else content or UNKNOWN, append=not whole)
+                else:
+                    self.scene.read(path)
+        return bool(self.values("path")) and is_whole(NAMES["plain"], self.name)
+
+    def _addresses(self) -> None:
+        verbs = [word for word in self.name.split() if word in ("post", "put", "patch", "delete")]
+        method = next(iter(self.values("method") + verbs), "GET")
+        for url in self.values("url"):
+            with self.scene.inside(url):
+                connect(self.scene, url, method, " ".join(value[:2000] for value in self.values("body")[:20]))
+
+
+def apply_patch(scene: Scene, patch: str) -> str:
+    for header in PATCHED.finditer(patch):
+        with scene.inside(header[0]):
+            if header[1] == "Delete File":
+                scene.touch("delete", header[2].strip())
+            else:
+                scene.touch("write", header[2].strip(), ["append"], patch[header.end() : header.end() + 2000])
+    return ""
