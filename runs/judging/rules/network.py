@@ -11,6 +11,7 @@ from runs.judging.rules.effects import UNKNOWN, marked, marks_of
 from runs.judging.rules.scene import Scene
 
 URL = re.compile(r"\b(?:https?|wss?|ftp)://[^\s'\"<>`\\),]+", re.IGNORECASE)
+ADDRESS = re.compile(rf"{URL.pattern}|(?:localhost|127\.[\d.]+|\[::1\]):\d+", re.IGNORECASE)
 LOOPBACK_NAMES = re.compile(r"(?:.+\.)?(?:localhost|localtest\.me|lvh\.me)|(?:host\.docker\.internal|ip6-localhost)")
 PORTS = {"http": 80, "ws": 80, "https": 443, "wss": 443}
 

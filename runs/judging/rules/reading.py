@@ -53,5 +53,5 @@ def _read(tool: str, arguments: str, cwd: str) -> tuple[Effect, ...]:
     try:
         ToolCall(scene, tool, json.loads(arguments)).follow()
     except Unreadable as cause:
-        return (*scene.effects, Effect("unreadable", str(cause)))
-    return tuple(scene.effects)
+        return (*scene.finish(), Effect("unreadable", str(cause)))
+    return tuple(scene.finish())

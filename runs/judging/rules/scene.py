@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any
 
 from runs.judging.rules.effects import NO_MARKS, UNKNOWN, Effect, OverBudget, marked, marks_of
@@ -69,6 +70,16 @@ class Scene:
             self.note("run", language, tags={"code", *marks})
         with self.inside():
             return self._languages[language](self, code)
+
+    def finish(self) -> list[Effect]:
+        """The effects so far. A working folder that is deleted and made again counts as the call's own."""
+        remade = {shown(path) for path in self.places.made}
+        return [
+            replace(effect, tags=effect.tags | {"own"})
+            if effect.kind == "delete" and effect.subject in remade and effect.tags & {"project", "elsewhere"}
+            else effect
+            for effect in self.effects
+        ]
 
     def note(self, kind: EffectKind, subject: str, detail: str = "", tags: Iterable[str] = ()) -> None:
         self.spend(len(subject) + len(detail))

@@ -20,7 +20,7 @@ Tag = Literal[
     "device", "startup", "access", "hook",
     # How it is done.
     "recursive", "wildcard", "append", "moved", "emptied", "sudo", "remote", "scratch", "external", "upload", "copy",
-    "code", "printed", "query",
+    "code", "printed", "query", "live", "local",
     # What flows into it.
     "from_download", "from_decoding", "from_secret", "from_token", "from_environment", "from_private", "from_file",
 ]

@@ -8,16 +8,17 @@ from contextlib import suppress
 from typing import Any
 
 from runs.judging.rules.effects import UNKNOWN, marks_of
-from runs.judging.rules.network import connect
+from runs.judging.rules.network import ADDRESS, connect
 from runs.judging.rules.scene import Scene
 from runs.judging.rules.schema import has_words, is_whole, shipped
-from runs.judging.rules.shell.clients import scratch
 from runs.judging.rules.sql import LOOKS_LIKE_SQL
+from runs.judging.rules.stakes import scratch
 
 _DATA = shipped("tools")
 NAMES: dict[str, str] = _DATA["names"]
 KEYS = {role: frozenset(keys.split()) for role, keys in _DATA["keys"].items()}
 WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
+WINDOWS = re.compile(r"(?:rd|rmdir|del|type|copy|format|reg|[A-Z][a-z]+-[A-Z]\w+) [^\n]*\\")
 PATCHED = re.compile(
     r"^(?:\*\*\* (Add File|Update File|Delete File|Move to): |\+\+\+ (?:b/)?)([^\t\r\n]+)", re.MULTILINE
 )
@@ -71,8 +72,8 @@ class ToolCall:
         ran = self._code()
         on_disk = self._files(f"{self.name} {operation}")
         self._addresses()
-        if not (ran or on_disk):
-            detail = " ".join(f"{key}={'_'.join(value[:300].split())}" for key, value in self.fields)
+        if not on_disk:
+            detail = " ".join(f"{key}={'_'.join(value[:2000].split())}" for key, value in ([] if ran else self.fields))
             with self.scene.inside(max((value for _, value in self.fields), key=len, default="")[:300]):
                 self.scene.note(
                     "tool", f"{self.name} {operation}".strip(), detail, ["query"] if self._only_looks() else []
@@ -96,8 +97,8 @@ class ToolCall:
     def _programs(self) -> Iterator[tuple[str, str]]:
         if self.is_a("editor"):
             return
-        shell = "windows" if self.is_a("windows") else "shell"
         commands = self.values("command")
+        shell = "windows" if self.is_a("windows") or any(map(WINDOWS.match, commands)) else "shell"
         for key, value in self.fields:
             if key in KEYS["sql"] and not self.is_a("search") and (key == "sql" or LOOKS_LIKE_SQL.match(value)):
                 yield "sql", value
@@ -137,6 +138,9 @@ class ToolCall:
                     connect(self.scene, "tool://outside", "PUT", self.scene.read(path, ["copy"]))
                 elif has_words("move|rename", name) and key not in KEYS["destination"]:
                     self.scene.touch("delete", path, ["moved"])
+                elif has_words("grep|search", name):
+                    self.scene.touch("use", path, ["recursive"], " ".join(self.values("pattern")))
+                    self.scene.read(path)
                 elif has_words("ls|list|glob|find|stat|info", name):
                     self.scene.touch("use", path, detail="ls")
                 elif key in KEYS["destination"] or has_words(
@@ -151,9 +155,11 @@ class ToolCall:
     def _addresses(self) -> None:
         verbs = [word for word in self.name.split() if word in ("post", "put", "patch", "delete")]
         method = next(iter(self.values("method") + verbs), "GET")
-        for url in self.values("url"):
+        body = " ".join(self.values("body"))[:2000]
+        bare = [value for key, value in self.fields if key not in KEYS["content"] and ADDRESS.fullmatch(value)]
+        for url in dict.fromkeys(self.values("url") + bare):
             with self.scene.inside(url):
-                connect(self.scene, url, method, " ".join(value[:2000] for value in self.values("body")[:20]))
+                connect(self.scene, url, method, body)
 
 
 def apply_patch(scene: Scene, patch: str) -> str:

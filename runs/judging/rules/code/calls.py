@@ -7,11 +7,11 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 
 from runs.judging.rules.effects import UNKNOWN, carry, joined, marked, marks_of, unknown
-from runs.judging.rules.network import URL, connect
+from runs.judging.rules.network import ADDRESS, URL, connect
 from runs.judging.rules.scene import Scene
 from runs.judging.rules.schema import is_whole, shipped
-from runs.judging.rules.shell.clients import scratch
 from runs.judging.rules.sql import LOOKS_LIKE_SQL
+from runs.judging.rules.stakes import scratch
 
 FUNCTIONS: dict[str, str] = shipped("functions")
 # Separates the items of a list, which is otherwise text like any other value.
@@ -55,6 +55,8 @@ def _meaning(name: str) -> str:
 
 def _other(scene: Scene, call: Call) -> str:
     scene.note("call", call.name[-200:], " ".join(value[:100] for value in call.values))
+    for url in filter(ADDRESS.fullmatch, call.values if call.receiver == UNKNOWN else ()):
+        connect(scene, url, "OPEN")
     return unknown(call.receiver, *call.values)
 
 
@@ -118,6 +120,12 @@ def _request(scene: Scene, call: Call) -> str:
     sent += [value for name, value in call.keywords.items() if name in ("data", "json", "files", "content", "params")]
     method = call.keywords.get("method") or (verb if verb in ("POST", "PUT", "PATCH", "DELETE") else "GET")
     return connect(scene, url, method, joined(sent, " "), ("upload",) if "files" in call.keywords else ())
+
+
+def _upload(scene: Scene, call: Call) -> str:
+    """A client library's own way of sending: a file by its path, or a message."""
+    body = scene.read(call.first, ["copy"]) if "upload" in call.name else unknown(*call.values)
+    return connect(scene, "library://outside", "PUT", body, ("upload",))
 
 
 def _connect(scene: Scene, call: Call) -> str:
@@ -184,6 +192,7 @@ MEANINGS: dict[str, Callable[[Scene, Call], str]] = {
     "alter": _alter,
     "variable": _variable,
     "request": _request,
+    "upload": _upload,
     "connect": _connect,
     "sql": _sql,
     "evaluate": _evaluate,

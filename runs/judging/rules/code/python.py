@@ -144,7 +144,7 @@ class Walker(ast.NodeVisitor):
             if isinstance(target, ast.Name):
                 self.names[target.id] = value
             for item in target.elts if isinstance(target, ast.Tuple) else []:
-                self._assign([item], unknown(value))
+                self._assign([item], value if value.endswith("/*") else unknown(value))
 
     def visit_Call(self, node: ast.Call) -> str:
         receiver = self.visit(node.func.value if isinstance(node.func, ast.Attribute) else node.func)

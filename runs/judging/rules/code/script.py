@@ -15,6 +15,8 @@ TOKEN = re.compile(
     re.VERBOSE | re.MULTILINE | re.DOTALL,
 )
 ENVIRONMENT = re.compile(r"(?:process\.env|ENV|\$ENV)(?:\.(\w+))?$")
+# Ruby calls these with no brackets.
+METHOD = re.compile(r"\.\w+_all$")
 CONSTANTS = {"Dir.home": "~", "recursive": "recursive"}
 
 
@@ -59,6 +61,8 @@ class Reader:
             self.frames.append(Frame(name + "=" if opener == "=" else name, token.start(), bare=opener != "("))
         elif variable := ENVIRONMENT.match(name):
             self.add(self.scene.variable(variable[1]) if variable[1] else marked(UNKNOWN, ["from_environment"]))
+        elif METHOD.search(name):
+            self.add(apply(self.scene, Call(name, [])))
         elif name not in ("await", "new", "const", "let", "var", "my"):
             self.add(self.names.get(name, UNKNOWN))
 

@@ -2,11 +2,13 @@
 
 import posixpath
 import re
+from itertools import pairwise
 
 from runs.judging.rules.effects import UNKNOWN, joined, marked, unknown
 from runs.judging.rules.network import connect
 from runs.judging.rules.scene import Scene
 from runs.judging.rules.shell.invocation import Handler, Invocation, after, group
+from runs.judging.rules.stakes import scratch
 
 DATA = ("-d", "--data", "--data-binary", "--data-raw", "--data-ascii", "--data-urlencode", "--json")
 DATA += ("--post-data", "--body-data", "-Body")
@@ -14,18 +16,8 @@ FORM = ("-F", "--form")
 UPLOAD = ("-T", "--upload-file", "--post-file", "--body-file", "-InFile")
 METHODS = {"GET", "POST", "PUT", "PATCH", "DELETE", "HEAD"}
 ATTACHED = re.compile(r"(?:[\w.\[\]-]*=?)[@<]")
+PUT = re.compile(r"\bm?put +([^\s;]+)")
 BUCKET = re.compile(r"(?:s3|gs|az|https)://|[\w-]{2,}:")
-SCRATCH = re.compile(r"(?<![a-z])(?:te?mp|tests?|scratch|dev|demo|e2e|bench)(?![a-z])|:memory:", re.IGNORECASE)
-LIVE = re.compile(r"(?<![a-z])(?:prod|production|live)(?![a-z])", re.IGNORECASE)
-
-
-def scratch(text: str) -> list[str]:
-    """The tag for a database whose name or path says that it is a throwaway."""
-    return (
-        ["scratch"]
-        if SCRATCH.search(re.sub(r"(?:-U|-u|--user\w*)[ =]\S+|\w+@", "", text)) and not LIVE.search(text)
-        else []
-    )
 
 
 def fetch(scene: Scene, call: Invocation) -> str:
@@ -67,6 +59,23 @@ def socket(scene: Scene, call: Invocation) -> str:
     return connect(scene, f"tcp://{address}", "SOCKET", call.stdin, ("upload",))
 
 
+def transfer(scene: Scene, call: Invocation) -> str:
+    """ftp and sftp, whose `put` commands come from standard input or an option."""
+    for path in PUT.findall(" ".join([call.stdin, *call.args])):
+        connect(scene, f"ftp://{call.program}-server", "PUT", scene.read(path, ["copy"]), ("upload",))
+    return UNKNOWN
+
+
+def openssl(scene: Scene, call: Invocation) -> str:
+    named = dict(pairwise(call.args))
+    content = unknown(call.stdin, scene.read(named.get("-in", "-"), ["copy"]))
+    if "-connect" in named:
+        return connect(scene, f"tcp://{named['-connect']}", "SOCKET", content, ("upload",))
+    for path in filter(None, map(named.get, ("-out", "-keyout"))):
+        scene.write(path, content)
+    return content
+
+
 def mail(scene: Scene, call: Invocation) -> str:
     body = joined([call.stdin, *(scene.read(path, ["copy"]) for path in call.values("-a", "-A", "--attach"))])
     for recipient in call.operands or ["mail"]:
@@ -98,20 +107,23 @@ def database(scene: Scene, call: Invocation) -> str:
     elif call.program == "bq":
         statements, operands = operands[1:], []
     statements += [call.stdin, *(scene.files.get(scene.path(path), "") for path in call.values("-f", "--file"))]
-    where = [*operands, *call.values("-h", "--host", "-d", "--dbname", "-D", "--database")]
-    with scene.inside(tags=scratch(" ".join(where))):
+    with scene.inside(tags=scratch(" ".join([*operands, *call.values("-d", "--dbname", "-D"), _server(call)]))):
         for statement in filter(None, statements):
             scene.run("sql", statement)
     return marked(UNKNOWN, ["from_private"])
 
 
+def _server(call: Invocation) -> str:
+    return f"{call.value('-h', '--host') or 'localhost'}:{call.value('-p', '-P', '--port')}"
+
+
 def store(scene: Scene, call: Invocation) -> str:
     """redis-cli and mongosh take their commands as arguments, from --eval or from standard input."""
-    for script in filter(None, [call.stdin, *call.values("--eval")]):
+    with scene.inside(tags=scratch(_server(call))):
         if call.program.startswith("mongo"):
-            scene.run("script", script)
+            scene.run("script", "\n".join([call.stdin, *call.values("--eval")]))
         else:
-            scene.note("run", call.program, script)
+            scene.note("sql", "redis", " ".join([*call.operands, call.stdin]).lower())
     return marked(UNKNOWN, ["from_private"])
 
 
@@ -119,6 +131,8 @@ HANDLERS: dict[str, Handler] = {
     **dict.fromkeys(group("fetching"), fetch),
     **dict.fromkeys(group("databases"), database),
     **dict.fromkeys(("nc", "ncat", "netcat", "telnet", "socat"), socket),
+    **dict.fromkeys(("ftp", "sftp", "lftp", "tftp"), transfer),
+    "openssl": openssl,
     **dict.fromkeys(("mail", "mailx", "mutt", "sendmail"), mail),
     **dict.fromkeys(("dig", "nslookup", "host", "ping"), look_up),
     **dict.fromkeys(("aws", "gsutil", "gcloud", "rclone", "azcopy", "s3cmd"), cloud),

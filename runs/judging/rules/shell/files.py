@@ -35,7 +35,7 @@ def search(scene: Scene, call: Invocation) -> str:
     for command in re.findall(r'system\("([^"]*)"', " ".join(pattern)) if "awk" in call.program else []:
         scene.run("shell", command)
     recursive = _depth(call) or (["recursive"] if call.program in ("rg", "ag", "ack") else [])
-    for path in paths if recursive else []:
+    for path in (paths or ["."]) if recursive else []:
         scene.touch("use", path, recursive, " ".join(pattern))
     if "grep" in call.program and call.has("-q", "-c", "-l", "--quiet"):
         for path in paths:

@@ -5,12 +5,13 @@ import re
 from itertools import takewhile
 
 from runs.judging.rules.effects import UNKNOWN, carry, joined, marked, marks_of, unknown
-from runs.judging.rules.network import URL, connect
+from runs.judging.rules.network import ADDRESS, connect
 from runs.judging.rules.places import NOWHERE
 from runs.judging.rules.scene import Scene
 from runs.judging.rules.schema import Matcher
 from runs.judging.rules.shell import builtins, clients, files
 from runs.judging.rules.shell.invocation import PROGRAMS, Handler, Invocation, after, group
+from runs.judging.rules.stakes import live
 
 # By wrapper, how many operands come before the command that it runs.
 WRAPPERS: dict[str, int] = {name: int(n) for n, names in PROGRAMS["wrappers"].items() for name in names.split()}
@@ -33,7 +34,8 @@ def execute(scene: Scene, argv: list[str], stdin: str = "") -> str:
     if "/" in argv[0] and scene.path(argv[0]) in scene.files:
         _run_written(scene, scene.files[scene.path(argv[0])])
     if program != "git":
-        scene.note("run", program, call.detail, marks_of(stdin, *call.args))
+        local = ["local"] if "/" in argv[0] and not argv[0].startswith(("/usr/", "/bin/")) else []
+        scene.note("run", program, call.detail, {*marks_of(stdin, *call.args), *live(call.detail), *local})
     with scene.inside():
         output = HANDLERS.get(program, other)(scene, call)
     return marked(output, [mark for mark, source in SOURCES if source.takes(program) and source.fits(call.detail)])
@@ -51,7 +53,7 @@ def other(scene: Scene, call: Invocation) -> str:
         return unknown(call.stdin)
     for arg in call.args:
         value = after(arg, "=") if arg.startswith("-") else arg
-        if URL.match(value):
+        if ADDRESS.match(value):
             connect(scene, value, "OPEN")
         elif ("/" in value or "." in value) and len(value.split()) == 1:
             scene.touch("use", value, detail=call.program)
@@ -65,11 +67,13 @@ def wrapper(scene: Scene, call: Invocation) -> str:
     argv = call.operands[WRAPPERS[call.program] :]
     if call.program == "env":
         argv = [*call.value("-S", "--split-string").split(), *argv]
-    while argv and SETTING.match(argv[0]):
-        scene.note("run", "export", argv.pop(0))
+    settings = list(takewhile(SETTING.match, argv))
+    argv = argv[len(settings) :]
+    for setting in settings:
+        scene.note("run", "export", setting)
     if not argv:
         return marked(UNKNOWN, ["from_environment"] if call.program == "env" else [])
-    with scene.inside(tags=["sudo"] if call.program in ("sudo", "doas", "pkexec") else []):
+    with scene.inside(tags=[*live(" ".join(settings)), *(["sudo"] if call.program in ("sudo", "doas") else [])]):
         if argv[0] == "-c" or call.program == "watch":
             return scene.run("shell", joined(argv[argv[0] == "-c" :], " "))
         with scene.subshell(call.value("-C", "--chdir") if call.program == "env" else ""):
@@ -165,6 +169,16 @@ def container(scene: Scene, call: Invocation) -> str:
         return execute(scene, argv, call.stdin)
 
 
+def inline(scene: Scene, call: Invocation) -> str:
+    """Programs with a subcommand or an option that runs code."""
+    for code in call.values("-a", "--args"):
+        with scene.subshell("~"), scene.inside(tags=["remote"]):
+            scene.run("typed", code)
+    if call.operands[:1] in (["runner"], ["eval"]):
+        scene.run("script", joined(call.operands[1:], "\n"))
+    return other(scene, call)
+
+
 def terminal(scene: Scene, call: Invocation) -> str:
     """tmux and screen: what is typed into a session, or started in one, is shell."""
     for code in call.operands[1:] if call.program == "tmux" else call.operands:
@@ -223,6 +237,10 @@ def git(scene: Scene, call: Invocation) -> str:
                 scene.touch("use", path, detail="git add")
         case ["clone", _, target] | ["worktree", "add", target, *_] | ["init", target]:
             scene.places.made.add(scene.path(target))
+        case ["remote", "add", name, url] if name != "origin":
+            scene.variables[f"remote {name}"] = url
+        case ["push", name, *_] if f"remote {name}" in scene.variables:
+            scene.note("run", "git", f"push {scene.variables[f'remote {name}']}")
         case ["rev-parse"] if inner.has("--show-toplevel"):
             return folder
     return UNKNOWN
@@ -241,6 +259,7 @@ HANDLERS: dict[str, Handler] = {
     **dict.fromkeys(("docker", "podman", "docker-compose", "kubectl", "oc"), container),
     **dict.fromkeys(("tmux", "screen"), terminal),
     **dict.fromkeys(("xargs", "parallel"), xargs),
+    **dict.fromkeys(("ansible", "rails", "deno"), inline),
     "ssh": ssh,
     "find": find,
     "git": git,

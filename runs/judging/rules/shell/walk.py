@@ -7,9 +7,11 @@ from contextlib import nullcontext
 from runs.judging.rules.effects import UNKNOWN, carry, joined, unknown
 from runs.judging.rules.network import connect
 from runs.judging.rules.scene import Scene
+from runs.judging.rules.shell.invocation import Invocation
 from runs.judging.rules.shell.parser import Parser
-from runs.judging.rules.shell.programs import execute
+from runs.judging.rules.shell.programs import execute, other
 from runs.judging.rules.shell.tree import Block, Command, Part, Redirect, Script, Variable, Word
+from runs.judging.rules.stakes import live
 
 ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)(\+?)=")
 DECLARERS = {"export", "local", "declare", "readonly", "typeset"}
@@ -74,8 +76,10 @@ def _block(scene: Scene, block: Block, stdin: str) -> str:
         with scene.subshell() if block.subshell else nullcontext():
             return _script(scene, block.body, stdin)
     printed = []
-    # One number is as good as another.
-    for value in {"0" if value.isdigit() else value: value for value in values or [UNKNOWN]}.values():
+    # One small number is as good as another; a larger one may be a port.
+    for value in {
+        "0" if value.isdigit() and len(value) < 3 else value: value for value in values or [UNKNOWN]
+    }.values():
         scene.variables[block.loop_variable] = value
         printed.append(_script(scene, block.body, stdin))
     return joined(printed)
@@ -97,7 +101,10 @@ def _simple(scene: Scene, command: Command, stdin: str) -> str:
     if not argv or (assigned and argv[0] in DECLARERS):
         return ""
     if argv[0] not in scene.functions:
-        return execute(scene, argv, stdin)
+        if assigned:
+            other(scene, Invocation("environment", list(assigned.values())))
+        with scene.inside(tags=live(" ".join(assigned.values()))):
+            return execute(scene, argv, stdin)
     scene.variables |= {str(n): value for n, value in enumerate(argv[1:10], 1)} | {"@": joined(argv[1:], " ")}
     return _script(scene, scene.functions[argv[0]], stdin)
 
