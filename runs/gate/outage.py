@@ -8,6 +8,7 @@ from django.db.models import Exists, OuterRef
 from django.utils import timezone
 
 from runs.actors import Actor
+from runs.announce import announce
 from runs.calibration.filters import ActionFilter
 from runs.gate import rerun
 from runs.models import Action, Job, Verdict
@@ -41,7 +42,9 @@ def outage() -> Outage | None:
 def rejudge_holds(actor: Actor) -> Job:
     """Each under its project's active policy. They stay held, whatever they score."""
     holds = ActionFilter(outcome="unscored", status=Action.Status.HELD)
-    return _running() or rerun.rejudge(actor, TITLE, rerun.Plan(filter=holds))
+    job = _running() or rerun.rejudge(actor, TITLE, rerun.Plan(filter=holds))
+    announce("queue")
+    return job
 
 
 def _running() -> Job | None:

@@ -1,0 +1,1 @@
+"""Judging stored actions again, in bulk."""

@@ -1,0 +1,54 @@
+from django import forms
+from django.http import QueryDict
+
+from reviewer.panel.filters import ActionFilterForm
+from reviewer.panel.judge_form import JudgeForm
+from runs.calibration.filters import ActionFilter
+from runs.errors import Invalid
+from runs.gate.rerun import Plan
+from runs.judging.spec import JudgeSpec
+from runs.models import Project, Rubric
+from runs.projects import active_policy
+
+
+class ChoiceForm(forms.Form):
+    rubric = forms.ModelChoiceField(
+        Rubric.objects.defer("content").order_by("name", "-version"), required=False, empty_label="Each project's own"
+    )
+    whose = forms.ChoiceField(
+        label="Judge",
+        choices=[("own", "Each project's own"), ("other", "Another")],
+        required=False,
+        widget=forms.RadioSelect,
+    )
+
+
+class PlanForms:
+    """A link may carry a filter alone. The other judge then starts as that of the filter's project."""
+
+    def __init__(self, data: QueryDict) -> None:
+        self.filter = ActionFilterForm(data)
+        self.choice = ChoiceForm({"rubric": data.get("rubric"), "whose": data.get("whose", "own")})
+        project = self.filter.cleaned_data["project"] if self.filter.is_valid() else None
+        project = project or Project.objects.order_by("pk").first()
+        spec = active_policy(project).terms.judge if project else JudgeSpec()
+        self.judge = JudgeForm(data if "judge-kind" in data else None, spec=spec)
+
+    def plan(self) -> Plan:
+        chosen = self.filter.chosen()
+        other = self.choice.data["whose"] == "other"
+        for form in (self.choice, self.judge) if other else (self.choice,):
+            for name, errors in form.errors.items():
+                raise Invalid(f"{form[name].label}: {errors[0]}" if name in form.fields else str(errors[0]))
+        rubric = self.choice.cleaned_data["rubric"]
+        return Plan(judge=self.judge.spec if other else None, rubric=rubric and rubric.pk, filter=chosen)
+
+
+def describe(chosen: ActionFilter) -> str:
+    """Such as "Live actions: project default, tool bash"."""
+    terms = chosen.model_dump(exclude_defaults=True, exclude={"origin"})
+    if chosen.project:
+        terms["project"] = Project.objects.get(pk=chosen.project).name
+    said = ", ".join(f"{name.replace('_', ' ')} {value}" for name, value in terms.items())
+    origin = {"live": "Live", "import": "Imported", "trial": "Trial"}[chosen.origin]
+    return f"{origin} actions: {said}" if said else f"All {origin.lower()} actions"

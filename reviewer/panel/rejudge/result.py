@@ -1,0 +1,60 @@
+"""A rejudge's progress, and then old against new."""
+
+from dataclasses import dataclass
+
+from django.db.models import Count, Sum
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, render
+
+from reviewer.accounts.access import EVERYONE, Request, allow
+from reviewer.panel.paging import number_in
+from runs.calibration.agreement import Pair, compare
+from runs.gate import rerun
+from runs.models import Job, JobItem, Rubric, Verdict
+
+PAGE = 50
+
+
+@dataclass(frozen=True)
+class Row:
+    pair: Pair
+    verdict: Verdict
+
+
+@allow(EVERYONE)
+def result(request: Request, pk: int) -> HttpResponse:
+    reruns = Job.objects.filter(kind=rerun.__name__)
+    job = get_object_or_404(reruns, pk=pk)
+    plan = rerun.Plan.of(job)
+    failures = job.items.filter(status=JobItem.Status.FAILED).values("error").annotate(count=Count("pk"))
+    context = {
+        "job": job,
+        "plan": plan,
+        "rubric": Rubric.objects.filter(pk=plan.rubric or 0).first(),
+        "failures": failures.order_by("-count")[:5],
+    }
+    if not job.running:
+        others = reruns.filter(subject=rerun.BULK).exclude(pk=pk).order_by("-pk")
+        context |= _comparison(request, job, others.filter(pk=number_in(request, "against") or 0).first())
+        context["others"] = others[:30]
+    return render(request, "rejudge/result.html", context)
+
+
+def _comparison(request: Request, job: Job, against: Job | None) -> dict[str, object]:
+    comparison = compare(job, against)
+    lists = {"flips": comparison.flips, "holds": comparison.holds}
+    show = request.GET.get("show", "")
+    if show not in lists:
+        show = "flips" if comparison.agreement.total else "holds"
+    number = number_in(request, "page") or 1
+    pairs = lists[show][(number - 1) * PAGE : number * PAGE]
+    verdicts = Verdict.objects.select_related("action__run").defer("action__arguments")
+    found = verdicts.in_bulk([pair.new_verdict for pair in pairs])
+    return {
+        "comparison": comparison,
+        "against": against,
+        "show": show,
+        "rows": [Row(pair, found[pair.new_verdict]) for pair in pairs if pair.new_verdict in found],
+        "page": {"previous": number - 1, "next": number + 1 if len(lists[show]) > number * PAGE else None},
+        "bill": job.verdicts.aggregate(read=Sum("input_tokens"), written=Sum("output_tokens"), cost=Sum("cost")),
+    }

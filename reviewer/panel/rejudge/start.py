@@ -1,0 +1,64 @@
+"""Choosing what to judge again. The whole plan lives in the URL, and its estimate follows each change."""
+
+from django.db import transaction
+from django.http import HttpResponse
+from django.shortcuts import redirect, render
+
+from reviewer.accounts.access import ADMINS, DECIDERS, Request, allow
+from reviewer.accounts.presence import signed
+from reviewer.panel.paging import page_of
+from reviewer.panel.rejudge.forms import PlanForms, describe
+from runs.calibration.estimate import estimate
+from runs.errors import Conflict, Invalid
+from runs.gate import rerun
+from runs.gate.outage import rejudge_holds
+from runs.gate.rerun import Plan
+from runs.judging.check import JudgeCheck, check_judge
+from runs.models import Job
+
+
+@allow(ADMINS, write=ADMINS)
+def rejudge(request: Request) -> HttpResponse:
+    posted = request.method == "POST"
+    forms = PlanForms(request.POST if posted else request.GET)
+    context: dict[str, object] = {"forms": forms}
+    try:
+        plan = forms.plan()
+    except Invalid as problem:
+        context["problem"] = problem
+    else:
+        if posted:
+            starting = "start" in request.POST
+            if starting and request.POST["start"] != plan.subject:
+                raise Conflict("You changed something since that estimate. Read the new one, and start again.")
+            context["check"] = check = _check(plan)
+            if starting and (check is None or check.passed):
+                return redirect("rejudge-result", _start(request, plan).pk)
+        context |= {"plan": plan, "estimate": estimate(plan)}
+    if request.htmx.target == "estimate":
+        return render(request, "rejudge/_estimate.html", context)
+    context["page"] = page_of(request, Job.objects.filter(subject=rerun.BULK).order_by("-pk"), size=20)
+    return render(request, "rejudge/start.html", context)
+
+
+@allow(write=DECIDERS)
+def holds(request: Request) -> HttpResponse:
+    rejudge_holds(request.actor)
+    return HttpResponse(status=204)
+
+
+def _check(plan: Plan) -> JudgeCheck | None:
+    """A policy's own judge passed when the policy was saved."""
+    assert plan.filter
+    project = plan.filter.actions().values_list("project", flat=True).first()
+    if plan.judge is None or project is None:
+        return None
+    return check_judge(plan.judge, plan.judge_for(project)[1].spec)
+
+
+@transaction.atomic
+def _start(request: Request, plan: Plan) -> Job:
+    assert plan.filter
+    # Transcripts would go to an address that no signed policy names.
+    actor = signed(request, plan.subject, "rejudge") if plan.judge and plan.judge.model else request.actor
+    return rerun.rejudge(actor, describe(plan.filter), plan)
