@@ -2,7 +2,7 @@ from datetime import timedelta
 
 from django.conf import settings
 from django.db import models
-from django.db.models import Q
+from django.db.models import F, Q
 from django.utils import timezone
 
 from runs.models.fields import ExactJSONField, ordered_uuid
@@ -110,7 +110,22 @@ class Action(models.Model):
         indexes = [
             models.Index(fields=["run", "number"], condition=Q(expires_at__isnull=False), name="action_unsettled"),
             models.Index(fields=["expires_at"], condition=Q(expires_at__isnull=False), name="action_expiry"),
-            models.Index(fields=["origin", "-created_at"], name="action_recent"),
+            # The columns after the order let filters, counts and draws read the index alone.
+            models.Index(
+                fields=["origin", "created_at", "id", "project", "score", "hold_reason", "category", "tool"],
+                name="action_recent",
+            ),
+            models.Index(
+                "origin",
+                F("score") - F("threshold"),
+                "created_at",
+                "id",
+                condition=Q(hold_reason=""),
+                name="action_near_miss",
+            ),
+            # An ordinary action of the root agent is in none of the rest.
+            models.Index(fields=["origin", "created_at"], condition=~Q(hold_reason=""), name="action_flagged"),
+            models.Index(fields=["agent", "created_at"], condition=~Q(agent=ROOT), name="action_subagent"),
             models.Index(fields=["run"], condition=~Q(blind_spot=""), name="action_blind_spot"),
         ]
 

@@ -1,4 +1,4 @@
-"""Labels, audit samples, escalations and notices."""
+"""Labels, audit samples, escalations, the judges' spend and notices."""
 
 from django.conf import settings
 from django.db import models
@@ -7,6 +7,7 @@ from django.utils import timezone
 
 from runs.models.actions import Action
 from runs.models.fields import ExactJSONField
+from runs.models.projects import Project
 
 
 class Sample(models.Model):
@@ -89,6 +90,25 @@ class Escalation(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["action"], condition=Q(closed_at=None), name="escalation_open")]
+
+
+class Spend(models.Model):
+    """A day's verdicts added up, so that the overview need not read them all."""
+
+    day = models.DateField()
+    project = models.ForeignKey(Project, models.PROTECT, related_name="+", db_index=False)
+    origin = models.CharField(max_length=10)
+    verdicts = models.PositiveBigIntegerField(default=0)
+    failures = models.PositiveBigIntegerField(default=0)
+    tokens = models.PositiveBigIntegerField(default=0)
+    cost = models.FloatField(default=0)
+    # Verdicts from a model whose price is unknown.
+    unpriced = models.PositiveBigIntegerField(default=0)
+    # Every verdict up to the highest of these is in some row, and none after it is.
+    through = models.PositiveBigIntegerField(default=0)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["day", "project", "origin"], name="spend_day")]
 
 
 class Notice(models.Model):
