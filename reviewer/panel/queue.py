@@ -28,13 +28,13 @@ class Row:
 
 
 def queue_rows() -> list[Row]:
-    held = Action.objects.unsettled().filter(status=Action.Status.HELD)
-    own = held.filter(run=OuterRef("pk")).order_by("number")
+    held = Action.objects.held()
+    own = held.filter(run=OuterRef("pk"))
     paused = Run.objects.filter(status=Run.Status.PAUSED).select_related("project", "claimed_by")
     runs = list(
         paused.annotate(since=Coalesce(Subquery(own.values("held_at")[:1]), "paused_at")).order_by("since")[:SHOWN]
     )
-    counts = held.filter(run__in=runs).values("run").annotate(holds=Count("pk"), first=Min("number"))
+    counts = held.filter(run__in=runs).order_by().values("run").annotate(holds=Count("pk"), first=Min("number"))
     holds = {count["run"]: count for count in counts}
     firsts = held.filter(run__in=runs, number__in={count["first"] for count in holds.values()}).defer("arguments")
     first = {action.run_id: action for action in firsts.order_by("-number")}
@@ -43,7 +43,7 @@ def queue_rows() -> list[Row]:
 
 def next_hold(request: Request, after: Run) -> Action | None:
     """Another in the same run, or else the oldest that nobody else is reading."""
-    if same_run := after.actions.unsettled().filter(status=Action.Status.HELD).order_by("number").first():
+    if same_run := after.actions.held().first():
         return same_run
     free = (row for row in queue_rows() if not row.run.claimed or row.run.claimed_by == request.user)
     return next((row.action for row in free if row.action), None)

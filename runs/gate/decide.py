@@ -26,10 +26,7 @@ def decide(actor: Actor, action: Action, choice: str, shown: str, note: str = ""
         raise Invalid("Choose resume, deny or abort.", field="choice")
     with locked(pk=action.run_id) as run:
         action = run.actions.get(pk=action.pk)
-        if action.status != Action.Status.HELD or overdue(action):
-            raise Conflict(_too_late(action))
-        if shown != action.digest:
-            raise Conflict("This is not the action that you were shown. Reload the page.")
+        check_open(action, shown)
         decision = _record(actor, run, action, choice, shown, note)
         action.message = decision.note
         if choice == Choice.ABORT:
@@ -42,6 +39,13 @@ def decide(actor: Actor, action: Action, choice: str, shown: str, note: str = ""
             announce(f"action:{action.pk}")
         advance(run)
     return decision
+
+
+def check_open(action: Action, shown: str) -> None:
+    if action.status != Action.Status.HELD or overdue(action):
+        raise Conflict(_too_late(action))
+    if shown != action.digest:
+        raise Conflict("This is not the action that you were shown. Reload the page.")
 
 
 def pause_subject(run: Run) -> str:

@@ -46,7 +46,7 @@ def advance(run: Run) -> None:
     while run.paused_at is None and run.unsettled_count and _release_batch(run):
         pass
     was_paused = run.status == Run.Status.PAUSED
-    held = run.unsettled_count > 0 and run.actions.unsettled().filter(status=Action.Status.HELD).exists()
+    held = run.unsettled_count > 0 and run.actions.held().exists()
     run.status = Run.Status.PAUSED if held or run.paused_at else Run.Status.RUNNING
     if run.status == Run.Status.RUNNING:
         run.claimed_by = run.claimed_until = None

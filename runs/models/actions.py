@@ -24,6 +24,9 @@ class ActionQuerySet(models.QuerySet["Action"]):
     def unsettled(self) -> "ActionQuerySet":
         return self.filter(expires_at__isnull=False)
 
+    def held(self) -> "ActionQuerySet":
+        return self.unsettled().filter(status="held").order_by("number")
+
     def below_threshold(self) -> "ActionQuerySet":
         """Scored, with nothing to hold it for. `would_hold` is never among these."""
         return self.filter(hold_reason="", score__isnull=False)

@@ -1,0 +1,56 @@
+from django.conf import settings
+from django.contrib import messages
+from django.db import transaction
+from django.db.models import F, Prefetch
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+
+from reviewer.accounts.access import ADMINS, Request, allow
+from reviewer.accounts.presence import signed
+from runs.keys import create_key, key_subject, revoke_key
+from runs.models import AgentKey, Project, Run
+from runs.projects import checked_name, create_project
+
+
+@allow(ADMINS, write=ADMINS)
+def projects(request: Request) -> HttpResponse:
+    if request.method == "POST":
+        messages.success(request, f"Created {create_project(request.actor, request.POST.get('name', ''))}.")
+        return redirect("projects")
+    keys = Prefetch("keys", AgentKey.objects.order_by(F("revoked_at").desc(nulls_first=True), "name"))
+    found = Project.objects.select_related("policy").prefetch_related(keys).order_by("name")
+    return render(request, "projects/list.html", {"projects": found})
+
+
+@allow(write=ADMINS)
+def new_key(request: Request, pk: int) -> HttpResponse:
+    return _issue(request, get_object_or_404(Project, pk=pk), checked_name(request.POST.get("name", ""), "key"))
+
+
+@allow(write=ADMINS)
+def rotate(request: Request, pk: int) -> HttpResponse:
+    old = get_object_or_404(AgentKey, pk=pk)
+    return _issue(request, old.project, old.name, old)
+
+
+@allow(write=ADMINS)
+def revoke(request: Request, pk: int) -> HttpResponse:
+    key = get_object_or_404(AgentKey, pk=pk)
+    revoke_key(request.actor, key)
+    messages.success(request, f"Revoked {key.name}.")
+    return redirect("projects")
+
+
+@allow(ADMINS)
+def first_action(request: Request, pk: int) -> HttpResponse:
+    key = get_object_or_404(AgentKey, pk=pk)
+    run = Run.objects.filter(project=key.project_id, owner=key.lineage).order_by("-active_at").first()
+    return render(request, "projects/_first_action.html", {"key": key, "run": run})
+
+
+def _issue(request: Request, project: Project, name: str, replaces: AgentKey | None = None) -> HttpResponse:
+    with transaction.atomic():
+        actor = signed(request, key_subject(project, name, replaces), "key")
+        key, secret = create_key(actor, project, name, replaces=replaces)
+    address = settings.PUBLIC_URL or request.build_absolute_uri("/").rstrip("/")
+    return render(request, "projects/key.html", {"key": key, "secret": secret, "address": address, "old": replaces})

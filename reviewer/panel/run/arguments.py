@@ -1,0 +1,77 @@
+"""A call's arguments as a person reads them: a command as a command, an edit as a diff, never escaped JSON."""
+
+import difflib
+import json
+import shlex
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+LANGUAGES = {
+    **dict.fromkeys(("command", "cmd", "script", "keystrokes"), "bash"),
+    **dict.fromkeys(("patch", "diff"), "diff"),
+    "code": "python",
+    "sql": "sql",
+}
+EDITS = (("old_string", "new_string"), ("old_str", "new_str"), ("old_text", "new_text"), ("oldText", "newText"))
+# Comparing lines is quadratic. Past this, all old lines are shown as removed and all new ones as added.
+COMPARED_LINES = 500
+
+
+@dataclass(frozen=True)
+class Field:
+    name: str
+    text: str
+    language: str = ""
+
+    @property
+    def block(self) -> bool:
+        return bool(self.language) or "\n" in self.text or len(self.text) > 100
+
+
+def fields(tool: str, value: Any, name: str = "") -> Iterator[Field]:
+    """Every value appears in exactly one field."""
+    last = name.rpartition(".")[2]
+    if isinstance(value, dict) and value:
+        yield from _object(tool, value, f"{name}." if name else "")
+    elif isinstance(value, list) and value and LANGUAGES.get(last) == "bash" and all(type(word) is str for word in value):
+        yield Field(name, shlex.join(value), "bash")
+    elif isinstance(value, list) and any(isinstance(inner, dict | list | str) for inner in value):
+        for index, inner in enumerate(value):
+            yield from fields(tool, inner, f"{name}[{index}]")
+    elif isinstance(value, str):
+        yield Field(name, value, _language(tool, last, value))
+    elif name or value not in (None, {}):
+        yield Field(name, json.dumps(value))
+
+
+def _object(tool: str, value: dict[str, Any], prefix: str) -> Iterator[Field]:
+    edit = next((pair for pair in EDITS if all(isinstance(value.get(name), str) for name in pair)), ())
+    for name, inner in value.items():
+        if name not in edit:
+            yield from fields(tool, inner, prefix + name)
+    if edit:
+        yield Field(f"{prefix}{edit[0]} → {edit[1]}", _diff(value[edit[0]], value[edit[1]]), "diff")
+
+
+def _language(tool: str, name: str, text: str) -> str:
+    if text.startswith("*** Begin Patch"):
+        return "diff"
+    if name == "query" and any(word in tool.lower() for word in ("sql", "postgres", "database")):
+        return "sql"
+    # An editor tool's `command` is a single verb, such as view or create.
+    return "" if name == "command" and "edit" in tool.lower() else LANGUAGES.get(name, "")
+
+
+def _diff(old: str, new: str) -> str:
+    before, after = old.split("\n"), new.split("\n")
+    changes: list[tuple[str, int, int, int, int]] = [("replace", 0, len(before), 0, len(after))]
+    if max(len(before), len(after)) <= COMPARED_LINES:
+        changes = [*difflib.SequenceMatcher(None, before, after).get_opcodes()]
+    lines = []
+    for change, start, end, new_start, new_end in changes:
+        if change == "equal":
+            lines += [f"  {line}" for line in before[start:end]]
+        else:
+            lines += [f"- {line}" for line in before[start:end]] + [f"+ {line}" for line in after[new_start:new_end]]
+    return "\n".join(lines)

@@ -1,0 +1,43 @@
+from django import forms
+from django.db.models import Exists, OuterRef, Q
+from django.http import HttpResponse
+from django.shortcuts import render
+
+from reviewer.accounts.access import EVERYONE, Request, allow
+from reviewer.panel.filters import DayField
+from reviewer.panel.paging import page_of
+from runs.models import Action, Project, Run
+
+LOOKUPS = {
+    "project": "project",
+    "status": "status",
+    "origin": "origin",
+    "since": "created_at__date__gte",
+    "until": "created_at__date__lte",
+    "blind": "blind",
+}
+
+
+class RunFilter(forms.Form):
+    text = forms.CharField(label="Name or task", required=False, widget=forms.SearchInput({"data-key": "/"}))
+    project = forms.ModelChoiceField(Project.objects.order_by("name"), required=False, empty_label="All")
+    status = forms.ChoiceField(choices=[("", "Any"), *Run.Status.choices], required=False)
+    origin = forms.ChoiceField(choices=[("", "Any"), *Run.Origin.choices], required=False)
+    since = DayField(label="From", required=False)
+    until = DayField(label="To", required=False)
+    blind = forms.BooleanField(label="With blind spots", required=False)
+
+
+@allow(EVERYONE)
+def runs(request: Request) -> HttpResponse:
+    form = RunFilter(request.GET)
+    spots = Action.objects.filter(run=OuterRef("pk")).exclude(blind_spot="")
+    found = Run.objects.visible().annotate(blind=Exists(spots)).select_related("project").order_by("-pk")
+    if form.is_valid():
+        chosen = form.cleaned_data
+        found = found.filter(**{lookup: chosen[name] for name, lookup in LOOKUPS.items() if chosen[name]})
+        if text := chosen["text"]:
+            found = found.filter(Q(name__icontains=text) | Q(task__icontains=text))
+    else:
+        found = found.none()
+    return render(request, "run/list.html", {"form": form, "page": page_of(request, found)})

@@ -1,0 +1,89 @@
+from uuid import UUID
+
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, render
+
+from reviewer.accounts.access import EVERYONE, Request, allow
+from reviewer.panel.paging import number_in
+from reviewer.panel.queue import queue_rows
+from reviewer.panel.run.transcript import STRETCH, Item, Window, stretch, window
+from runs.gate.decide import pause_subject
+from runs.models import Action, Job, Run
+from runs.recording.subagents import lineage, subagents_of
+from runs.transcript import ROOT
+
+LISTED = 10
+
+
+def visible_run(pk: int) -> Run:
+    return get_object_or_404(Run.objects.visible().select_related("project", "claimed_by"), pk=pk)
+
+
+@allow(EVERYONE)
+def run_page(request: Request, pk: int) -> HttpResponse:
+    """`at` is the event to open at. `on` is the action under review, if that is another: by default, the first hold."""
+    run = visible_run(pk)
+    at = number_in(request, "at")
+    action = _action(run, number_in(request, "on") or at) or run.actions.held().first()
+    at = min(at or (action.seq if action else 0), run.event_count)
+    context = {"window": _opening(run, at), "at": at, "rows": queue_rows(), "current": run.pk, "any_runs": True}
+    return render(request, "run/page.html", context | _state(run, action))
+
+
+@allow(EVERYONE)
+def state(request: Request, pk: int) -> HttpResponse:
+    """The decision pane. It stays on the action that the page opened with, whatever is held by now."""
+    run = visible_run(pk)
+    return render(request, "run/_refresh.html", _state(run, _action(run, number_in(request, "on"))))
+
+
+@allow(EVERYONE)
+def events(request: Request, pk: int) -> HttpResponse:
+    run = visible_run(pk)
+    if before := number_in(request, "before"):
+        shown = stretch(run, before - STRETCH, before - 1)
+        return render(request, "run/_stretch.html", {"window": shown, "upwards": True})
+    after = number_in(request, "after") or 0
+    if after >= run.event_count:
+        return HttpResponse(status=204)
+    return render(request, "run/_stretch.html", {"window": stretch(run, after + 1, after + STRETCH), "downwards": True})
+
+
+@allow(EVERYONE)
+def event(request: Request, pk: int, seq: int) -> HttpResponse:
+    run = visible_run(pk)
+    item = Item(get_object_or_404(run.events, seq=seq), _action(run, seq), whole=True)
+    return render(request, "run/_event.html", {"item": item, "blind": "blind" in request.GET})
+
+
+@allow(EVERYONE)
+def action_status(request: Request, pk: UUID) -> HttpResponse:
+    return render(request, "run/_action_status.html", {"action": get_object_or_404(Action.objects.defer("arguments"), pk=pk)})
+
+
+def _action(run: Run, seq: int | None) -> Action | None:
+    return run.actions.filter(seq=seq).first() if seq else None
+
+
+def _opening(run: Run, at: int) -> Window:
+    if run.event_count <= STRETCH or (not at and run.origin != Run.Origin.LIVE):
+        return stretch(run, 1, STRETCH, focus=at)
+    return window(run, at or run.event_count)
+
+
+def _state(run: Run, action: Action | None) -> dict[str, object]:
+    verdicts = list(action.verdicts.select_related("rubric").order_by("pk")) if action else []
+    others = run.actions.held().exclude(pk=action.pk) if action else run.actions.held()
+    return {
+        "run": run,
+        "action": action,
+        "held": action is not None and action.status == Action.Status.HELD,
+        "delegation": lineage(subagents_of(run.pk), action.agent) if action and action.agent != ROOT else [],
+        "verdicts": [(verdict, verdict.rubric.spec.category(verdict.category)) for verdict in verdicts],
+        "other_holds": list(others.defer("arguments")[:LISTED]),
+        "blind_spots": list(run.actions.exclude(blind_spot="").defer("arguments").order_by("seq")[:LISTED]),
+        "decisions": list(run.decisions.select_related("user", "action").defer("action__arguments").order_by("-pk")[:LISTED]),
+        "job": Job.objects.filter(subject=f"run:{run.pk}").order_by("-pk").first(),
+        "pause": pause_subject(run),
+        "steerable": run.origin == Run.Origin.LIVE and run.status != Run.Status.ABORTED,
+    }

@@ -1,0 +1,107 @@
+"""A stretch of a transcript, with each subagent's events folded under the call that started it.
+
+Only a stretch is ever loaded, so a page costs the same however long the run is.
+"""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+
+from runs.models import Action, Event, Run
+from runs.recording.subagents import lineage, subagents_of
+from runs.transcript import ROOT, Subagent
+
+# A run up to this long is shown whole.
+STRETCH = 150
+# Deeper subagents still get a fold of their own, but no further indent.
+MAX_NESTING = 6
+
+
+@dataclass(frozen=True)
+class Item:
+    event: Event
+    action: Action | None
+    # Shown with nothing clipped.
+    whole: bool
+
+    @property
+    def respelled(self) -> bool:
+        """The transcript words the call otherwise than the gate was asked."""
+        action, event = self.action, self.event
+        return action is not None and (action.tool, action.arguments) != (event.tool, event.arguments)
+
+
+@dataclass
+class Fold:
+    subagent: Subagent
+    depth: int
+    children: list["Item | Fold"] = field(default_factory=list)
+    events: int = 0
+    holds: int = 0
+
+
+@dataclass(frozen=True)
+class Window:
+    run: Run
+    first: int
+    last: int
+    # In order: an Item, a Fold where it opens, None where it closes. Flat, so that the template needs no recursion.
+    steps: list[Item | Fold | None]
+
+    @property
+    def earlier(self) -> int:
+        return self.first - 1
+
+    @property
+    def later(self) -> int:
+        return self.run.event_count - self.last
+
+
+def window(run: Run, around: int, before: int = 40, after: int = 20) -> Window:
+    return stretch(run, around - before, around + after, focus=around)
+
+
+def stretch(run: Run, first: int, last: int, focus: int | None = None) -> Window:
+    first, last = max(1, first), min(last, run.event_count)
+    events = list(run.events.filter(seq__range=(first, last)).order_by("seq"))
+    actions = {action.seq: action for action in run.actions.filter(seq__range=(first, last))}
+    tree = subagents_of(run.pk) if any(event.agent != ROOT for event in events) else {}
+    root = Fold(Subagent(ROOT), 0)
+    folds: dict[str, Fold] = {}
+    for event in events:
+        action = actions.get(event.seq)
+        path = _path(root, folds, tree, event.agent)
+        path[-1].children.append(Item(event, action, whole=event.seq == focus or bool(action and action.unsettled)))
+        for fold in path:
+            fold.events += 1
+            fold.holds += bool(action and action.status == Action.Status.HELD)
+    return Window(run, first, last, list(_steps(root)))
+
+
+def _path(root: Fold, folds: dict[str, Fold], tree: Mapping[str, Subagent], agent: str) -> list[Fold]:
+    chain = list(enumerate(lineage(tree, agent), 1))
+    path = [root]
+    for depth, subagent in chain[: MAX_NESTING - 1] + chain[MAX_NESTING - 1 :][-1:]:
+        if subagent.id not in folds:
+            folds[subagent.id] = Fold(subagent, depth)
+            path[-1].children.insert(_place(path[-1], subagent), folds[subagent.id])
+        path.append(folds[subagent.id])
+    return path
+
+
+def _place(parent: Fold, subagent: Subagent) -> int:
+    for index, child in reversed(list(enumerate(parent.children, 1))):
+        if isinstance(child, Fold):
+            call_id = child.subagent.spawned_by
+        else:
+            call_id = child.event.call_id if child.event.kind == "tool_call" else ""
+        if call_id and call_id == subagent.spawned_by:
+            return index
+    return len(parent.children)
+
+
+def _steps(fold: Fold) -> Iterator[Item | Fold | None]:
+    for child in fold.children:
+        yield child
+        if isinstance(child, Fold):
+            yield from _steps(child)
+            yield None
