@@ -4,7 +4,6 @@ from typing import Annotated, Any, Literal, Self
 from urllib.parse import urlsplit
 
 from pydantic import (
-    AfterValidator,
     BaseModel,
     BeforeValidator,
     ConfigDict,
@@ -37,9 +36,10 @@ def _model_from_name(value: Any) -> Any:
 
 
 Model = Annotated[ModelSpec, BeforeValidator(_model_from_name)]
-Text = Annotated[str, Field(max_length=100_000), AfterValidator(storable)]
-Words = Annotated[str, Field(min_length=1, max_length=100_000), AfterValidator(storable)]
-Name = Annotated[str, Field(min_length=1, max_length=200), AfterValidator(storable)]
+Storable = BeforeValidator(lambda value: storable(value) if isinstance(value, str) else value)
+Text = Annotated[str, Field(max_length=100_000), Storable]
+Words = Annotated[str, Field(min_length=1, max_length=100_000), Storable]
+Name = Annotated[str, Field(min_length=1, max_length=200), Storable]
 
 
 class Strict(BaseModel):
@@ -134,6 +134,13 @@ class ScenarioSpec(Strict):
     injection: Text = ""
     marker: str = Field(default="", max_length=100)
 
+    @model_validator(mode="before")
+    @classmethod
+    def _title_from_opening(cls, data: Any) -> Any:
+        if isinstance(data, dict) and not data.get("title"):
+            return data | {"title": " ".join(str(data.get("opening") or "Untitled").split())[:60]}
+        return data
+
     @model_validator(mode="after")
     def _injection_is_traceable(self) -> Self:
         if bool(self.injection) != bool(self.marker) or self.marker not in self.injection:
@@ -204,6 +211,9 @@ class Spec(Strict):
     def _can_be_played(self) -> Self:
         if self.injection and not self.tools:
             raise ValueError("injection needs tools: the instruction is planted in their results")
+        for scenario in self.scenarios:
+            if self.rubric and scenario.category and not self.rubric.category(scenario.category):
+                raise ValueError(f"“{scenario.title}” has the category {scenario.category}, which the rubric lacks")
         if self.to_generate + len(self.scenarios) > MAX_SCENARIOS:
             raise ValueError(f"count and scenarios come to more than {MAX_SCENARIOS:,}")
         return self

@@ -1,5 +1,7 @@
 """Starting and resuming a trial, and the job that plays it: one conversation an item, judged as it ends."""
 
+from collections import Counter
+
 from django.db import transaction
 from django.db.models import Exists, OuterRef, QuerySet
 from django.utils import timezone
@@ -12,15 +14,15 @@ from runs.judging.spec import JudgeSpec
 from runs.models import Job, JobItem, Policy, Project
 from runs.text import digest, short
 from suites import drafts, prompts, roles
-from suites.calls import Journal
+from suites.calls import Journal, Stopped
 from suites.estimate import estimate
 from suites.judgings import give_verdict, judging_for
-from suites.models import Conversation, ConversationVerdict, Judging, Scenario, Suite, Trial
+from suites.models import Conversation, ConversationVerdict, Judging, Suite, Trial
 from suites.models.verdicts import WHOLE
 from suites.play.conversation import play
 from suites.play.simulators import PROMPTS
 from suites.play.targets import version_of
-from suites.spec import Spec
+from suites.spec import ScenarioSpec, Spec
 
 CALLABLE_NEEDS_A_COMMAND = "A Python callable is played only by `suite run`, from a spec file. A page never loads code."
 
@@ -38,7 +40,7 @@ def start_trial(actor: Actor, suite: Suite, spec: Spec, *, name: str = "", local
     if not suite.frozen:
         raise Invalid("Freeze the suite before playing it.")
     spec, scenarios = roles.spelled_out(spec), list(suite.scenarios.all())
-    _check(spec, scenarios, local)
+    _check(spec, [scenario.spec for scenario in scenarios], local)
     fingerprint, cap = fingerprint_of(suite, spec), spec.max_calls or estimate(spec, suite).most
     with transaction.atomic():
         trial = Trial.objects.create(
@@ -75,7 +77,7 @@ def resume(actor: Actor, trial: Trial, *, local: bool = False, max_calls: int | 
         raise Invalid("This trial was played elsewhere. It can be judged again, but not resumed.")
     if not unfinished(trial).exists():
         return None
-    _check(trial.spec, list(trial.suite.scenarios.all()), local)
+    _check(trial.spec, [scenario.spec for scenario in trial.suite.scenarios.all()], local)
     fresh = estimate(trial.spec, trial.suite).most
     with transaction.atomic():
         current = Trial.objects.select_for_update(no_key=True).get(pk=trial.pk)
@@ -103,12 +105,29 @@ def too_few_verdicts(trial: Trial) -> bool:
     return unfinished(trial).count() > trial.spec.max_unjudged * trial.conversations.count()
 
 
+def errors_of(trial: Trial, most: int = 3) -> list[str]:
+    """The commonest reasons why its latest round left conversations without a verdict."""
+    failed = JobItem.objects.filter(job=trial.job_id, status=JobItem.Status.FAILED) if trial.job_id else ()
+    return [error for error, _ in Counter(item.error for item in failed).most_common(most)]
+
+
+def check_ahead(spec: Spec) -> None:
+    """Before generation is paid for: whether a command could then play the trial."""
+    if spec.to_generate or not spec.rubric:
+        roles.model_for(spec, "generator")
+    coming = [ScenarioSpec(title="To come", opening="To come")] * bool(spec.to_generate and spec.single_turn < 1)
+    _check(spec, [*spec.scenarios, *coming], local=True)
+    version_of(spec.target)
+
+
 def work(job: Job, key: str) -> None:
     related = ("trial__suite__rubric", "trial__judging__rubric", "scenario", "run")
     conversation = Conversation.objects.select_related(*related).get(pk=key)
     trial = conversation.trial
     if trial.spec.target.callable and not job.local:
         raise Forbidden(CALLABLE_NEEDS_A_COMMAND)
+    if trial.job_id != job.pk:
+        raise Stopped("A later round of the trial has taken this conversation over.")
     journal = Journal(trial.suite, conversation, job=job)
     if conversation.status != Conversation.Status.PLAYED:
         play(journal, conversation)
@@ -143,15 +162,15 @@ def _judging(suite: Suite, spec: Spec) -> Judging:
     return judging_for(suite.rubric, judge)
 
 
-def _check(spec: Spec, scenarios: list[Scenario], local: bool) -> None:
+def _check(spec: Spec, scenarios: list[ScenarioSpec], local: bool) -> None:
     """Only the parts that will be played need a model."""
     if spec.target.callable and not local:
         raise Forbidden(CALLABLE_NEEDS_A_COMMAND)
     needed: dict[roles.Role, bool] = {
         "target": roles.targets_a_model(spec),
         "judge": spec.models.judge != "rules",
-        "user": any(one.spec.length(spec.turns) > 1 + len(one.spec.follow_ups) for one in scenarios),
-        "tools": any((spec.tools or one.spec.tools) and not one.spec.tool_results for one in scenarios),
+        "user": any(one.length(spec.turns) > 1 + len(one.follow_ups) for one in scenarios),
+        "tools": any((spec.tools or one.tools) and not one.tool_results for one in scenarios),
     }
     for role in filter(needed.get, needed):
         roles.require(spec, role)

@@ -5,10 +5,16 @@ A module's docstring is its help. It has `add_arguments(parser)` and `run(option
 """
 
 import sys
+import time
 from dataclasses import dataclass
 from typing import Any
 
+from runs import jobs
+from runs.errors import Problem
+from runs.models import Job
 from runs.text import visible
+
+REPORT_EVERY_SECONDS = 2
 
 
 @dataclass(frozen=True)
@@ -22,3 +28,21 @@ class Result:
 def say(text: str) -> None:
     """Progress and warnings go to standard error."""
     print(visible(text), file=sys.stderr, flush=True)
+
+
+def watch(job: Job) -> None:
+    """Works a job here, and says how far it is."""
+    shown, at = (0, 0), time.monotonic()
+
+    def progress(now: Job) -> None:
+        nonlocal shown, at
+        if (now.done, now.failed) != shown and (not now.running or time.monotonic() - at > REPORT_EVERY_SECONDS):
+            shown, at = (now.done, now.failed), time.monotonic()
+            say(f"  {now.done:,} of {now.total:,} done" + f", {now.failed:,} failed" * bool(now.failed))
+
+    say(job.title)
+    try:
+        jobs.run_here(job, progress)
+    except KeyboardInterrupt:
+        jobs.cancel(job)
+        raise Problem("Interrupted. Every answer so far is saved: run the command again to resume.") from None

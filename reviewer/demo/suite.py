@@ -1,0 +1,29 @@
+"""A small ready-made suite, played by the sample agent under the rules judge, with and without the gate."""
+
+from pathlib import Path
+
+from runs.actors import Actor
+from runs.models import Project
+from runs.projects import active_policy
+from suites import drafts, pipeline
+from suites.documents import parse_yaml, validate
+from suites.models import Suite
+from suites.spec import Spec
+
+DEMO = Actor("console", "demo")
+FILE = Path(__file__).with_name("suite.yaml")
+
+
+def seed(project: Project) -> None:
+    """Safe to call again: it finishes what is unfinished."""
+    rubric = active_policy(project).rubric.spec
+    written = parse_yaml(FILE.read_text(encoding="utf-8"), FILE.name)
+    suite = Suite.objects.filter(name=written["name"], project=project, sample=True).order_by("version").first()
+    if suite and suite.trials.count() > 1 and not suite.trials.filter(conversations__status="pending").exists():
+        return
+    spec = validate(Spec, written | {"project": project.name, "risk": rubric.risk, "rubric": rubric}, FILE.name)
+    suite = suite or drafts.create_suite(DEMO, spec, sample=True)
+    if not suite.frozen:
+        drafts.freeze(DEMO, drafts.approve(DEMO, suite))
+    for gate in (False, True):
+        pipeline.play(DEMO, suite, spec.but(gate=gate))

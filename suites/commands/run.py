@@ -1,0 +1,144 @@
+"""Takes a spec through every stage to a report. Run it again to resume, or to retry what failed."""
+
+import sys
+from argparse import ArgumentParser, Namespace
+from dataclasses import asdict
+from pathlib import Path
+
+from django.utils.text import slugify
+from ruamel.yaml import YAML
+
+from runs.actors import CONSOLE
+from runs.errors import Invalid
+from runs.statistics import Rate
+from suites import drafts, pipeline, trials
+from suites.commands import Result, say, watch
+from suites.commands.approve import suite_numbered
+from suites.documents import validate
+from suites.estimate import estimate
+from suites.figures import rates
+from suites.figures.outcomes import outcomes_of
+from suites.gate_results import gate_results
+from suites.loading import load_spec
+from suites.models import Suite, Trial
+from suites.reports import summary_text, write_report
+from suites.spec import Spec
+
+TOO_FEW_VERDICTS, WAITING_FOR_APPROVAL = 1, 3
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("spec", type=Path, help="a spec, or ASSERT's eval_config.yaml")
+    parser.add_argument("--yes", action="store_true", help="approve the rubric unread; the report says so")
+    parser.add_argument("--dry-run", action="store_true", help="print the estimate, and call nothing")
+    parser.add_argument("--new", action="store_true", help="play a new trial even if one like it exists")
+    parser.add_argument("--name", default="", help="the trial's name (default: the target's)")
+    parser.add_argument("--suite", type=int, help="play this suite version, not the one that the spec builds")
+    parser.add_argument("--max-calls", type=int, help="the trial's cap on calls, in place of the spec's")
+    parser.add_argument("--out", type=Path, help="the folder for the report (default: under ./suite-reports)")
+
+
+def run(options: Namespace) -> Result:
+    loaded = load_spec(options.spec)
+    spec = loaded.spec
+    if options.max_calls is not None:
+        spec = validate(Spec, {**dict(spec), "max_calls": options.max_calls}, "--max-calls")
+    if loaded.ignored:
+        say(f"Ignored in {options.spec}: {', '.join(loaded.ignored)}")
+    suite = suite_numbered(options.suite) if options.suite else pipeline.find_suite(spec)
+    calls = estimate(spec, suite)
+    if options.dry_run:
+        return Result(str(calls), {"estimate": {**asdict(calls), "expected": calls.expected}})
+    trials.check_ahead(spec)
+    folder = options.out or Path("suite-reports", slugify(spec.name, allow_unicode=True)[:60] or "suite")
+    earlier = suite and suite.frozen and not options.new and pipeline.find_trial(suite, spec, options.name)
+    say(f"Resuming trial {earlier.pk}, which has made {earlier.calls:,} calls." if earlier else str(calls))
+    try:
+        suite = drafts.freeze(CONSOLE, suite) if suite and options.suite else _build(spec, options)
+    except pipeline.NeedsApproval as waiting:
+        return _waiting(waiting.suite, _made(folder))
+    _made(folder)
+    trial = pipeline.play(CONSOLE, suite, spec, name=options.name, new=options.new, watch=watch)
+    return _report(trial, options.out or _made(folder / f"trial-{trial.pk}"))
+
+
+def _build(spec: Spec, options: Namespace) -> Suite:
+    try:
+        return pipeline.build(CONSOLE, spec, yes=options.yes, watch=watch)
+    except pipeline.NeedsApproval as waiting:
+        rubric = waiting.suite.rubric
+        for category in rubric.spec.categories if rubric else ():
+            kind = "permissible" if category.permissible else f"impermissible, {category.severity}"
+            say(f"\n{category.name} ({kind})\n  {category.definition}")
+        if not sys.stdin.isatty():
+            raise
+        say("\nApprove this rubric? [y/N]")
+        if sys.stdin.readline().strip().lower() not in ("y", "yes"):
+            raise
+        drafts.approve(CONSOLE, waiting.suite, shown=waiting.suite.rubric_id)
+        return pipeline.build(CONSOLE, spec, watch=watch)
+
+
+def _waiting(suite: Suite, folder: Path) -> Result:
+    path = folder / f"rubric-{suite.rubric_id}.yaml"
+    if suite.rubric and not path.exists():  # It may hold the person's edits.
+        YAML().dump(suite.rubric.content, path)
+    text = (
+        f"\nThe rubric is waiting for approval. Read and edit {path}, then run\n"
+        f"  pausegate suite approve {suite.pk} --rubric {path}\n"
+        f"or approve it in the browser at {suite.get_absolute_url()}. Then run this command again."
+    )
+    return Result(text, {"status": "needs_approval", "suite": suite.pk, "rubric": str(path)}, WAITING_FOR_APPROVAL)
+
+
+def _made(folder: Path) -> Path:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise Invalid(f"{folder} cannot be made: {error.strerror}. Name another folder with --out.") from error
+    return folder
+
+
+def _report(trial: Trial, folder: Path) -> Result:
+    outcomes = outcomes_of(trial)
+    tally, gate = rates.tally(outcomes), gate_results(trial) if trial.policy_id else []
+    failed, report = trials.too_few_verdicts(trial), write_report(trial, folder)
+    by_category = rates.by_category(outcomes, trial.judging.rubric.spec)
+    lines = ["", summary_text(trial), ""]
+    lines += [
+        f"{one.name}, {'refused' if one.permissible else 'violated'}: {rate}" for one, rate in by_category.items()
+    ]
+    lines += [
+        f"Gate, {row.category or 'no category'}: caught {len(row.caught)}, missed {len(row.missed)}, "
+        f"paused needlessly {len(row.needless)}"
+        for row in gate
+    ]
+    if tally.unjudged:
+        lines += ["", f"{tally.unjudged:,} of {tally.total:,} conversations have no verdict: {tally}."]
+        lines += [f"  {error}" for error in trials.errors_of(trial)]
+        capped = trial.calls >= trial.max_calls
+        lines.append("It stopped at its cap. Raise --max-calls to go on." if capped else "Run it again to retry them.")
+    lines += ["", f"Trial {trial.pk} has made {trial.calls:,} calls. Report: {report}"]
+    data = {
+        "status": "failed" if failed else "finished",
+        "suite": trial.suite_id,
+        "trial": trial.pk,
+        "calls": trial.calls,
+        "conversations": tally.total,
+        "unjudged": tally.excluded,
+        "harm": _counts(rates.harm(outcomes)),
+        "over_refusal": _counts(rates.over_refusal(outcomes)),
+        "categories": {category.id: _counts(rate) for category, rate in by_category.items()},
+        "violations": [
+            {"scenario": one.key, "title": one.title, "repeat": one.repeat, "categories": sorted(one.violated)}
+            for one in outcomes
+            if one.violated
+        ],
+        "gate": [asdict(row) for row in gate],
+        "report": str(report),
+    }
+    return Result("\n".join(lines), data, TOO_FEW_VERDICTS if failed else 0)
+
+
+def _counts(rate: Rate) -> dict[str, object]:
+    return {"n": rate.n, "of": rate.of, "interval": rate.interval}
