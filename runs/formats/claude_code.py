@@ -29,7 +29,8 @@ INJECTED = re.compile(
 )
 NOT_RUN = re.compile(
     r"(Error: )?(<tool_use_error>(?!Error calling tool)|InputValidationError|The user doesn.t want to"
-    r"|PreToolUse:|Hook PreToolUse|Execution stopped by|\w+ operation blocked by hook|Blocked by hook|Pausegate\b"
+    r"|PreToolUse:|Hook PreToolUse|Execution stopped by|\w+ operation blocked by hook|Blocked by hook"
+    r"|(?!Exit code).{0,200}Pausegate (refused|aborted) this"
     r"|Permission (to use|for this)|Claude requested permissions|This command requires approval"
     r"|\[Request interrupted by user|User rejected)"
 )
@@ -43,6 +44,7 @@ class Spawns:
     # Calls with no subagent yet, and no result.
     waiting: dict[str, Entry] = field(default_factory=dict)
     labels: dict[str, str] = field(default_factory=dict)
+    callers: dict[str, str] = field(default_factory=dict)
     # The agent of each inline record, by its uuid.
     chains: dict[str, str] = field(default_factory=dict)
     met: set[str] = field(default_factory=set)
@@ -50,7 +52,7 @@ class Spawns:
     def notice(self, entry: Entry) -> None:
         if entry.kind == "tool_call" and entry.tool in SPAWNING_TOOLS:
             arguments = record_of(entry.arguments)
-            self.waiting[entry.call_id] = entry
+            self.waiting[entry.call_id], self.callers[entry.call_id] = entry, entry.agent
             self.labels[entry.call_id] = name_of(arguments.get("description") or arguments.get("subagent_type"))
         elif entry.kind == "tool_result":
             self.waiting.pop(entry.call_id, None)
@@ -68,8 +70,10 @@ class Spawns:
 class Session:
     """Reads one file of a session. Live traffic has no `spawns`, so each of its records stands alone."""
 
-    def __init__(self, agent: str = ROOT, spawns: Spawns | None = None) -> None:
+    def __init__(self, agent: str = ROOT, spawns: Spawns | None = None, *, alone: bool = False) -> None:
         self.agent, self.spawns = agent, spawns
+        # A subagent's file holds that agent only, even when it is imported with no parent.
+        self.mixed = agent == ROOT and not alone
 
     def read(self, record: Record, position: str) -> Iterator[Item]:
         kind = name_of(record.get("type"))
@@ -97,7 +101,7 @@ class Session:
         # The SDK's stream names a subagent only by the call that started it.
         if call_id := name_of(record.get("parent_tool_use_id")):
             return call_id
-        if self.agent != ROOT or not record.get("isSidechain"):
+        if not self.mixed or not record.get("isSidechain"):
             return self.agent
         if named := name_of(record.get("agentId")):
             return named

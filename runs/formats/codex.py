@@ -48,6 +48,8 @@ class Rollout:
         # A forked child starts with a copy of its parent's history, which is not its own doing.
         self.copying = False
         self.own_from = 0
+        # The user's last words, which most rollouts hold twice, and whether an event gave them.
+        self.prompt, self.prompt_from_event = "", False
 
     def read(self, record: Record, position: str) -> Iterator[Item]:
         kind = name_of(record.get("type"))
@@ -94,10 +96,27 @@ class Rollout:
             yield from self._spawned(event.get("new_thread_id"), event.get("call_id"), event.get("new_agent_nickname"))
         elif kind == "sub_agent_activity" and event.get("kind") == "started":
             yield from self._spawned(event.get("agent_thread_id"), event.get("event_id"), event.get("agent_path"))
+        elif kind == "user_message" and self.family is not None and not self.copying:
+            yield from self._prompt(event, place)
         elif kind == "error":
             yield from place.message("system", parts_of(event.get("message")))
         elif kind == "thread_rolled_back":
             yield from place.message("system", ["The user rolled the conversation back. What had run stays done."])
+
+    def _prompt(self, event: Record, place: Place) -> Iterator[Item]:
+        """Trimmed rollouts keep the user's words only as an event."""
+        words = text_of(event.get("message")).strip()
+        if words not in self.prompt:
+            self.prompt, self.prompt_from_event = words, True
+            yield from _message("user", [words], place)
+
+    def _said(self, item: Record, place: Place) -> Iterator[Item]:
+        role, parts = name_of(item.get("role")), list(parts_of(item.get("content")))
+        if role == "user":
+            given = self.prompt if self.prompt_from_event else None
+            self.prompt, self.prompt_from_event = "".join(part for part in parts if isinstance(part, str)), False
+            parts = [part for part in parts if str(part).strip() != given]
+        return _message(role, parts, place)
 
     def _spawned(self, thread: object, call_id: object, label: object) -> Iterator[Subagent]:
         if name_of(thread) not in ("", ROOT, self.agent) and not self.copying:
@@ -107,7 +126,7 @@ class Rollout:
         if self._copied(item):
             return
         if item.get("type") == "message":
-            yield from _message(item, place)
+            yield from self._said(item, place)
             return
         yield from read_item(item, place)
         if text_of(item.get("output")).startswith('{"agent_id"'):
@@ -128,13 +147,10 @@ class Rollout:
         return False
 
 
-def _message(item: Record, place: Place) -> Iterator[Item]:
-    role = name_of(item.get("role"))
-
+def _message(role: str, parts: list[Part], place: Place) -> Iterator[Item]:
     def speaker(part: Part) -> str:
         injected = role == "user" and isinstance(part, str) and INJECTED.match(part)
         return "system" if injected or role == "developer" else role
 
-    parts = (part for part in parts_of(item.get("content")) if not IMAGE_TAG.fullmatch(str(part)))
-    for said_by, said in groupby(parts, speaker):
+    for said_by, said in groupby((part for part in parts if not IMAGE_TAG.fullmatch(str(part))), speaker):
         yield from place.message(said_by, said)

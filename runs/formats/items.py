@@ -8,6 +8,8 @@ from typing import Any, Protocol
 from runs.formats.values import Record, name_of
 from runs.transcript import ROOT, Entry, Kind, Outcome, Part, Subagent
 
+MAX_GENERATIONS = 100
+
 
 @dataclass(frozen=True, slots=True)
 class Unknown:
@@ -16,7 +18,38 @@ class Unknown:
     type: str
 
 
-Item = Entry | Subagent | Unknown
+@dataclass(frozen=True, slots=True)
+class Missing:
+    """A file that the transcript refers to and that is not inside the import."""
+
+    reference: str
+
+
+@dataclass(frozen=True, slots=True)
+class Happening:
+    """Something that a gate, a judge or a person did to an exported run. `seq` is its call's number, if it has one."""
+
+    what: str
+    seq: int | None = None
+    at: datetime | None = None
+    by: str = ""
+    outcome: str = ""
+    score: int | None = None
+    category: str = ""
+    text: str = ""
+    details: Any = None
+
+
+Item = Entry | Subagent | Unknown | Missing | Happening
+
+
+@dataclass(frozen=True, slots=True)
+class Transcript:
+    """One run's worth. `session` is the id that its host gave it, if any: files can share one and still differ."""
+
+    name: str
+    session: str
+    items: Iterable[Item]
 
 
 class LineReader(Protocol):

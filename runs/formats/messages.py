@@ -4,12 +4,13 @@ One reader takes both. Their fields do not clash, a plain conversation is valid 
 """
 
 from collections.abc import Callable, Iterator
-from itertools import groupby
+from itertools import chain, groupby
 from typing import Any
 
 from runs.formats import responses
 from runs.formats.content import parts_of, plain_text
 from runs.formats.items import Item, Place, Unknown
+from runs.formats.spool import Spool, sequence_of
 from runs.formats.values import Record, arguments_of, list_of, name_of, record_of, records_of, text_of, time_of
 from runs.transcript import ROOT, Entry, Outcome
 
@@ -24,6 +25,30 @@ class MessageLines:
 
     def read(self, record: Record, position: str) -> Iterator[Item]:
         return read_message(record, Place(position, self.agent, time_of(record.get("timestamp"))))
+
+
+def messages_of(document: Any) -> list[Any] | Spool[Any]:
+    """The messages of a bare list, a request body, or a logged request with its response."""
+    request = _request_of(document)
+    messages = sequence_of(request.get("messages") or request.get("input") or request.get("history") or document)
+    first = record_of(messages[0]) if len(messages) else {}
+    return messages if "role" in first or first.get("type") in ("function_call", "reasoning") else []
+
+
+def _request_of(document: Any) -> Record:
+    request = record_of(record_of(document).get("request") or document)
+    return record_of(request.get("body")) or request
+
+
+def read_conversation(document: Any) -> Iterator[Item]:
+    request = _request_of(document)
+    yield from Place("system").message("system", parts_of(request.get("system") or request.get("instructions")))
+    response = record_of(record_of(document).get("response"))
+    response = record_of(response.get("body")) or response
+    reply = [response] if "choices" in response or "role" in response else records_of(response.get("output"))
+    reader = MessageLines()
+    for number, message in enumerate(chain(messages_of(document), reply), 1):
+        yield from reader.read(record_of(message), str(number))
 
 
 def read_message(message: Record, place: Place) -> Iterator[Item]:

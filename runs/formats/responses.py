@@ -20,7 +20,7 @@ OUTPUTS = ("output", "outputs", "result", "results", "tools", "error")
 NOT_RUN = re.compile(
     r"(Command|Tool call) blocked by PreToolUse hook|(exec command|patch) rejected|user (rejected|cancelled) MCP"
     r"|(failed to parse function arguments|unsupported (custom tool )?call|apply_patch verification failed)"
-    r"|(Wall time: .*\n)?aborted( by user|$)|\w+ failed.*Rejected\("
+    r"|Pausegate (refused|aborted) this|(Wall time: .*\n)?aborted( by user|$)|\w+ failed.*Rejected\("
 )
 FAILED = re.compile(r"(?:Chunk ID: .*\n)?(?:Wall time: .*\n)?(?:Exit code:|Process exited with code) -?[1-9]")
 
@@ -68,8 +68,8 @@ def _arguments(item: Record) -> Any:
 
 
 def _hosted_output(kind: str, item: Record) -> list[Part]:
-    if kind == "image_generation_call" and (encoded := text_of(item.get("result"))):
-        return [Image.from_base64(encoded)]
+    if kind == "image_generation_call" and (image := Image.from_base64(text_of(item.get("result")))).viewable:
+        return [image]
     return list(parts_of([item.get(name) for name in OUTPUTS])) or ["The provider ran this call and kept its output."]
 
 

@@ -5,12 +5,14 @@ from datetime import UTC, datetime
 from typing import Any
 
 from runs.errors import Invalid, OverLimit
-from runs.text import digest, storable
+from runs.text import short
 
 Record = dict[str, Any]
 
 MAX_NESTING = 200
 MAX_NAME = 200
+CUT_SHORT = "not valid JSON (it is cut short)"
+LONG_NUMBER = "not valid JSON (a number is too long)"
 TOO_DEEP = f"the JSON nests more than {MAX_NESTING} levels deep"
 
 
@@ -32,8 +34,7 @@ def records_of(value: Any) -> list[Record]:
 
 def name_of(value: Any) -> str:
     """An id or a name that fits its column. Two long ones stay different."""
-    name = storable(str(value)) if isinstance(value, str | int) else ""
-    return name if len(name) <= MAX_NAME else f"{name[: MAX_NAME - 13]}…{digest(name)[:12]}"
+    return short(str(value), MAX_NAME) if isinstance(value, str | int) else ""
 
 
 def time_of(value: Any) -> datetime | None:
@@ -58,15 +59,21 @@ def check_nesting(value: Any) -> None:
     raise OverLimit(TOO_DEEP)
 
 
+def cause_of(error: json.JSONDecodeError) -> str:
+    if error.pos == len(error.doc) or error.msg.startswith("Unterminated"):
+        return CUT_SHORT
+    return f"not valid JSON ({error.msg.removesuffix(' at')})"
+
+
 def parse(text: str) -> Any:
     try:
         value = json.loads(text)
     except RecursionError:
         raise OverLimit(TOO_DEEP) from None
     except json.JSONDecodeError as error:
-        raise Invalid(f"not valid JSON ({error.msg.removesuffix(' at')} at column {error.colno})") from None
+        raise Invalid(cause_of(error)) from None
     except ValueError:
-        raise Invalid("not valid JSON (a number is too long)") from None
+        raise Invalid(LONG_NUMBER) from None
     if text.count("[") + text.count("{") > MAX_NESTING:
         check_nesting(value)
     return value

@@ -1,0 +1,78 @@
+"""The files of an import, and the fence around them."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO
+
+from runs.errors import Invalid
+from runs.text import storable
+
+MB = 1024 * 1024
+MAX_FILE_BYTES = 1024 * MB
+MAX_FILES = 100_000
+# What archivers and version control leave beside the files that people mean.
+LITTER = ("__MACOSX", ".git")
+
+
+class Broken(Invalid):
+    """Names the file, the line where there is one, and the cause."""
+
+    def __init__(self, file: str, cause: object, line: int | None = None) -> None:
+        super().__init__(storable(f"{file}{f', line {line}' if line else ''}: {cause}."))
+        self.file, self.line = storable(file), line
+
+
+@dataclass(frozen=True, slots=True)
+class File:
+    """`root` is the folder that was given. Nothing outside it is read. `prefix` stands for it in messages."""
+
+    root: Path
+    path: Path
+    prefix: str = ""
+
+    def __str__(self) -> str:
+        return storable(str(Path(self.prefix, self.path.relative_to(self.root))))
+
+    @property
+    def fenced(self) -> bool:
+        return Path(os.path.realpath(self.path)).is_relative_to(self.root)
+
+    @property
+    def readable(self) -> bool:
+        try:
+            return self.fenced and self.path.is_file()
+        except (OSError, ValueError):
+            return False
+
+    def open(self) -> IO[bytes]:
+        try:
+            if self.path.stat().st_size > MAX_FILE_BYTES:
+                raise Broken(str(self), f"the file is over the limit of {MAX_FILE_BYTES // MB:,} MB")
+            return self.path.open("rb")
+        except OSError as error:
+            raise Broken(str(self), f"cannot be read ({error.strerror})") from error
+
+    def beside(self, reference: str) -> "File | None":
+        """The file that this one refers to, if it is there and inside the fence."""
+        path = Path(os.path.normpath(self.path.parent / reference.replace("\\", "/")))
+        other = File(self.root, path, self.prefix)
+        return other if path.is_relative_to(self.root) and other.readable else None
+
+    def walk(self, *, deep: bool = True) -> Iterator["File"]:
+        """What is in this folder, in order. A link to a folder is listed and not entered."""
+        count = 0
+        for folder, folders, names in os.walk(self.path) if self.fenced else ():
+            closed = [name for name in folders if not _enterable(Path(folder, name))]
+            folders[:] = sorted(name for name in folders if deep and name not in LITTER and name not in closed)
+            count += len(names)
+            if count > MAX_FILES:
+                raise Broken(str(self), f"there are more than {MAX_FILES:,} files; import a part at a time")
+            for name in sorted(names + closed):
+                if not name.startswith("._"):
+                    yield File(self.root, Path(folder, name), self.prefix)
+
+
+def _enterable(folder: Path) -> bool:
+    return not folder.is_symlink() and os.access(folder, os.R_OK | os.X_OK)

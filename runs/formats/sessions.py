@@ -1,0 +1,135 @@
+"""Claude Code and Codex keep a session's subagents in files of their own. This finds them and reads them as one run."""
+
+import heapq
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from datetime import UTC, datetime
+from operator import itemgetter
+
+from runs.formats.claude_code import Session, Spawns
+from runs.formats.codex import Rollout
+from runs.formats.detect import Format, Head, head_of
+from runs.formats.files import Broken, File
+from runs.formats.items import Item, LineReader, Missing, Transcript
+from runs.formats.streams import documents, records
+from runs.formats.values import name_of, record_of, time_of
+from runs.transcript import ROOT, Entry, Subagent
+
+EARLIEST = datetime.min.replace(tzinfo=UTC)
+
+
+class Families:
+    def __init__(self, heads: Mapping[File, Head]) -> None:
+        self.heads = heads
+        self.by_parent: dict[tuple[Format, str], list[File]] = defaultdict(list)
+        for file, head in heads.items():
+            if head.parent:
+                self.by_parent[head.format, head.parent].append(file)
+
+    def children(self, file: File) -> list[File]:
+        """The other files of this one's run, at any depth."""
+        head = self.heads[file]
+        if head.format == Format.CODEX:
+            return self._threads(file)
+        return self._sidechains(file) if head.format == Format.CLAUDE_CODE and not head.agent else []
+
+    def _sidechains(self, file: File) -> list[File]:
+        found = []
+        for name in dict.fromkeys(filter(None, (file.path.stem, self.heads[file].session))):
+            siblings = self.by_parent[Format.CLAUDE_CODE, name]
+            found += [child for child in siblings if child.path.parent == file.path.parent]
+            if "/" not in name and name != "..":
+                folder = File(file.root, file.path.parent / name / "subagents", file.prefix)
+                found += [child for child in folder.walk() if child.path.match("agent-*.jsonl") and child.readable]
+        return list(dict.fromkeys(found))
+
+    def _threads(self, file: File) -> list[File]:
+        family = [file]
+        threads = {self.heads[file].session}
+        for parent in family:
+            children = self.by_parent[Format.CODEX, self.heads[parent].session]
+            # Of two copies of one thread, the one beside its parent is taken, and the other is a run of its own.
+            for child in sorted(children, key=lambda child: child.path.parent != parent.path.parent):
+                if self.heads[child].session not in threads:
+                    threads.add(self.heads[child].session)
+                    family.append(child)
+        return family[1:]
+
+
+def read_lines(
+    file: File, reader: LineReader, agent: str = ROOT, start: str = ""
+) -> Iterator[tuple[datetime, Item | None]]:
+    """Each item with its time. An empty one comes first, so that merging opens a file only when its turn comes."""
+    moment = time_of(start) or EARLIEST
+    yield moment, None
+    # Records are counted, not lines, so that blank lines change no id.
+    for position, (_, record) in enumerate(records(file.open(), str(file)), 1):
+        moment = max(moment, time_of(record.get("timestamp")) or moment)
+        # A reader remembers what it reads, so it must not read ahead of the other files.
+        yield moment, None
+        for item in reader.read(record, f"{agent}:{position}"):
+            yield moment, item
+
+
+def in_order(*streams: Iterator[tuple[datetime, Item | None]]) -> Iterator[Item]:
+    return (item for _, item in heapq.merge(*streams, key=itemgetter(0)) if item is not None)
+
+
+def read_session(file: File, head: Head, children: list[File]) -> Transcript:
+    heads = {child: found for child in children if (found := head_of(child))}
+    read = _claude_code if head.format == Format.CLAUDE_CODE else _codex
+    alone = head.format == Format.CLAUDE_CODE and head.agent
+    session = f"{head.session}/{head.agent}" if alone else head.session
+    return Transcript(session or file.path.stem, session, _with_transcripts(read(file, head, heads)))
+
+
+def _with_transcripts(items: Iterator[Item]) -> Iterator[Item]:
+    """A subagent whose file was left behind is reported, not shown as an empty one."""
+    subagents: dict[Subagent, None] = {}
+    heard = set()
+    for item in items:
+        if isinstance(item, Subagent):
+            subagents[item] = None
+            continue
+        if isinstance(item, Entry):
+            heard.add(item.agent)
+        yield item
+    yield from (one if one.id in heard else Missing(f"subagent {one.id}") for one in subagents)
+
+
+def _claude_code(file: File, head: Head, children: dict[File, Head]) -> Iterator[Item]:
+    spawns = Spawns()
+    agents = {child: own.agent or name_of(child.path.stem.removeprefix("agent-")) for child, own in children.items()}
+    streams = [
+        read_lines(child, Session(agent, spawns), agent, children[child].started or head.started)
+        for child, agent in agents.items()
+    ]
+    yield from in_order(read_lines(file, Session(ROOT, spawns, alone=bool(head.agent))), *streams)
+    for child, agent in agents.items():
+        yield _described(child, agent, spawns)
+
+
+def _described(child: File, agent: str, spawns: Spawns) -> Subagent:
+    """Newer versions say in a small file beside the transcript which call started it."""
+    notes = child.beside(f"{child.path.stem}.meta.json")
+    try:
+        facts = record_of(next(documents(notes.open(), str(notes)), None)) if notes else {}
+    except Broken:
+        facts = {}
+    call_id = name_of(facts.get("toolUseId"))
+    parent = name_of(facts.get("parentAgentId")) or spawns.callers.get(call_id, ROOT)
+    return Subagent(agent, parent, call_id, name_of(facts.get("description") or facts.get("agentType")))
+
+
+def _codex(file: File, head: Head, children: dict[File, Head]) -> Iterator[Item]:
+    family: set[str] = set()
+    streams = [
+        read_lines(
+            child,
+            Rollout(own.agent, ROOT if own.parent == head.session else own.parent, family),
+            own.agent,
+            own.started,
+        )
+        for child, own in children.items()
+    ]
+    return in_order(read_lines(file, Rollout(family=family)), *streams)

@@ -1,0 +1,184 @@
+"""Reads JSON and JSONL of any size in bounded memory, and says on which line it is broken.
+
+The standard decoder does the parsing, a piece at a time. Streaming parsers refuse the NaN and the lone surrogates that
+real transcripts hold.
+"""
+
+import io
+import json
+import re
+from collections.abc import Iterator
+from itertools import count
+from typing import IO, Any
+
+from runs.errors import Invalid, OverLimit
+from runs.formats.files import MB, Broken
+from runs.formats.spool import Shelf, Spool
+from runs.formats.values import CUT_SHORT, LONG_NUMBER, MAX_NESTING, TOO_DEEP, Record, cause_of, check_nesting, parse
+
+MAX_RECORD_CHARS = 64 * MB
+WINDOW_CHARS = MB
+TOO_LONG = f"one record is over the limit of {MAX_RECORD_CHARS // MB} MB"
+NOT_UTF8 = "the text is not UTF-8; save the file as UTF-8"
+# The fields that hold the bulk of a document. Where one is larger than the window, its lists become spools.
+BULK = {"steps", "subagent_trajectories", "messages", "input", "samples", "events", "events_data", "calls"}
+BULK |= {"transcript", "attachments", "request", "body", "history"}
+# The lists whose members are documents themselves.
+NESTED = {"", "subagent_trajectories", "samples"}
+
+UNDECODED = re.compile("[\udc80-\udcff]")
+SPACE = re.compile(r"[\s\ufeff]*")
+_decode = json.JSONDecoder().raw_decode
+
+
+def _text(stream: IO[bytes]) -> IO[str]:
+    return io.TextIOWrapper(stream, encoding="utf-8-sig", errors="surrogateescape")
+
+
+def records(stream: IO[bytes], file: str) -> Iterator[tuple[int, Record]]:
+    """Each line's number and object. A last line that is still being written is left for the next import."""
+    with _text(stream) as text:
+        for number in count(1):
+            line = text.readline(MAX_RECORD_CHARS + 1)
+            if not line:
+                return
+            try:
+                if content := line.lstrip("\ufeff").strip():
+                    yield number, _record(content, len(line))
+            except Invalid as problem:
+                if isinstance(problem, OverLimit) or line.endswith("\n") or not content.startswith("{"):
+                    raise Broken(file, problem, number) from None
+
+
+def _record(line: str, length: int) -> Record:
+    if length > MAX_RECORD_CHARS:
+        raise OverLimit(TOO_LONG)
+    if not line.isascii() and UNDECODED.search(line):
+        raise Invalid(NOT_UTF8)
+    record = parse(line)
+    if not isinstance(record, dict):
+        raise Invalid("a record must be a JSON object")
+    return record
+
+
+def documents(stream: IO[bytes], file: str) -> Iterator[Any]:
+    """The JSON values in a file: one, or one after another."""
+    with _text(stream) as text:
+        cursor = Cursor(text, file)
+        for index in count():
+            if not cursor.peek():
+                return
+            line, unfinished = cursor.line, index and cursor.peek() == "{"
+            try:
+                yield cursor.value("", bulk=True)
+            except Broken:
+                if unfinished and cursor.on_last_line(line):
+                    return
+                raise
+
+
+class Cursor:
+    def __init__(self, text: IO[str], file: str) -> None:
+        self.text, self.file = text, file
+        self.buffer, self.at, self.ended = "", 0, False
+        self._line, self._counted = 1, 0
+        self.depth = 0
+        self.shelf: Shelf | None = None
+
+    @property
+    def line(self) -> int:
+        self._line += self.buffer.count("\n", self._counted, self.at)
+        self._counted = self.at
+        return self._line
+
+    def on_last_line(self, line: int) -> bool:
+        return self.ended and self.line == line and "\n" not in self.buffer[self.at :]
+
+    def peek(self) -> str:
+        """The next character that is not space, or none at the end."""
+        while True:
+            self.at = SPACE.match(self.buffer, self.at).end()  # type: ignore[union-attr]
+            if self.at < len(self.buffer) or self.ended:
+                return self.buffer[self.at : self.at + 1]
+            self._fill(WINDOW_CHARS)
+
+    def value(self, field: str, *, bulk: bool) -> Any:
+        opener = self.peek()
+        while True:
+            try:
+                value, end = _decode(self.buffer, self.at)
+                # A number at the buffer's edge may go on.
+                if self.ended or end < len(self.buffer) - 2:
+                    return self._accept(value, end)
+            except json.JSONDecodeError as error:
+                cut = error.pos > len(self.buffer) - 16 or error.msg.startswith("Unterminated")
+                if self.ended or not cut:
+                    self._check_text(error.pos + 1)
+                    raise self._broken(cause_of(error), error.pos) from None
+            except RecursionError:
+                raise self._broken(TOO_DEEP) from None
+            except ValueError:
+                raise self._broken(LONG_NUMBER) from None
+            held = len(self.buffer) - self.at
+            if bulk and held >= WINDOW_CHARS and opener in "[{":
+                return self._list(field) if opener == "[" else self._object()
+            if held > MAX_RECORD_CHARS:
+                raise self._broken(TOO_LONG)
+            self._fill(max(WINDOW_CHARS, min(held, MAX_RECORD_CHARS + 3 - held)))
+
+    def _accept(self, value: Any, end: int) -> Any:
+        self._check_text(end)
+        if self.buffer.count("[", self.at, end) + self.buffer.count("{", self.at, end) > MAX_NESTING:
+            try:
+                check_nesting(value)
+            except OverLimit as problem:
+                raise self._broken(problem) from None
+        self.at = end
+        return value
+
+    def _list(self, field: str) -> Spool[Any]:
+        self.shelf = self.shelf or Shelf()
+        spool: Spool[Any] = Spool(self.shelf)
+        for _ in self._members("]"):
+            spool.append(self.value("member", bulk=field in NESTED))
+        return spool
+
+    def _object(self) -> Record:
+        record = {}
+        for _ in self._members("}"):
+            if self.peek() != '"':
+                raise self._broken("not valid JSON (Expecting property name enclosed in double quotes)")
+            name = self.value("name", bulk=False)
+            self._take(":")
+            record[name] = self.value(name, bulk=name in BULK)
+        return record
+
+    def _members(self, closer: str) -> Iterator[None]:
+        self.at += 1
+        self.depth += 1
+        if self.depth > MAX_NESTING:
+            raise self._broken(TOO_DEEP)
+        if self.peek() != closer:
+            yield
+            while self.peek() == ",":
+                self.at += 1
+                yield
+        self._take(closer)
+        self.depth -= 1
+
+    def _take(self, mark: str) -> None:
+        if self.peek() != mark:
+            raise self._broken(f"not valid JSON (Expecting '{mark}')" if self.peek() else CUT_SHORT)
+        self.at += 1
+
+    def _fill(self, size: int) -> None:
+        more = self.text.read(size)
+        self._line, self._counted = self.line, 0
+        self.buffer, self.at, self.ended = self.buffer[self.at :] + more, 0, len(more) < size
+
+    def _check_text(self, end: int) -> None:
+        if not self.buffer.isascii() and (bad := UNDECODED.search(self.buffer, self.at, end)):
+            raise self._broken(NOT_UTF8, bad.start())
+
+    def _broken(self, cause: object, position: int = 0) -> Broken:
+        return Broken(self.file, cause, self.line + self.buffer.count("\n", self.at, position))
