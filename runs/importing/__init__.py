@@ -1,0 +1,1 @@
+"""Turns transcript files into runs, and runs back into files."""

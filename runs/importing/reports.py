@@ -1,0 +1,58 @@
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field, fields
+from typing import Literal, Self
+
+Status = Literal["imported", "unchanged", "failed", "skipped"]
+# A broken or hostile file could otherwise make a report as large as itself.
+MAX_LISTED = 50
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+@dataclass(slots=True)
+class Added:
+    runs: int = 0
+    events: int = 0
+    tool_calls: int = 0
+    subagents: int = 0
+    images: int = 0
+
+    @classmethod
+    def total(cls, parts: Iterable[Self]) -> Self:
+        parts = list(parts)
+        return cls(*(sum(getattr(part, one.name) for part in parts) for one in fields(cls)))
+
+    def __str__(self) -> str:
+        counts = [(getattr(self, one.name), one.name.removesuffix("s").replace("_", " ")) for one in fields(self)]
+        return ", ".join(counted(count, noun) for count, noun in counts if count) or "nothing new"
+
+
+@dataclass(slots=True)
+class FileReport:
+    """A failed file can still have added runs: those before the fault, each of them whole."""
+
+    file: str
+    status: Status
+    format: str = ""
+    added: Added = field(default_factory=Added)
+    run_ids: list[int] = field(default_factory=list)
+    error: str = ""
+    unknown_records: dict[str, int] = field(default_factory=dict)
+    # Files and subagents that it refers to and that were not inside the import.
+    missing: list[str] = field(default_factory=list)
+
+    @property
+    def notes(self) -> list[str]:
+        unknown = ", ".join(f"{kind} ({count:,})" for kind, count in self.unknown_records.items())
+        missing = ", ".join(self.missing)
+        return [
+            *([f"Records of unknown types were left out: {unknown}."] if unknown else []),
+            *([f"Referred to, but not inside this import: {missing}."] if missing else []),
+        ]
+
+
+def tally(counts: Counter[str], kind: str, count: int = 1) -> None:
+    counts[kind if kind in counts or len(counts) < MAX_LISTED else "other types"] += count

@@ -1,0 +1,105 @@
+"""An upload is a job of one item, since its files refer to each other. Repeating the item adds nothing twice."""
+
+import tempfile
+import time
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict
+from pathlib import Path
+
+from django.core.files import File as DjangoFile
+from django.db import transaction
+
+from runs import jobs
+from runs.actors import Actor
+from runs.announce import announce
+from runs.errors import Invalid, OverLimit
+from runs.formats.archives import place_for
+from runs.formats.files import MB
+from runs.importing.batches import batches, delete_in_batches
+from runs.importing.importer import Stopped, import_upload
+from runs.importing.reports import Added, FileReport
+from runs.models import Job, Project
+from runs.models.imports import Upload, UploadChunk, UploadedFile
+from runs.text import short, storable
+
+MAX_UPLOAD_BYTES = 1024 * MB
+TOO_LARGE = f"An upload is at most {MAX_UPLOAD_BYTES // MB:,} MB. Zip the files, or use the import_runs command."
+PROGRESS_SECONDS = 0.5
+
+
+def start_upload(actor: Actor, project: Project, files: Sequence[DjangoFile]) -> Upload:
+    if not files:
+        raise Invalid("Choose at least one file.", field="files")
+    if sum(file.size for file in files) > MAX_UPLOAD_BYTES:
+        raise OverLimit(TOO_LARGE, field="files")
+    more = len(files) - 1
+    title = short(f"{files[0].name}", 200) + (f" and {more:,} more" if more else "")
+    upload = Upload.objects.create(project=project, title=title)
+    for number, file in enumerate(files):
+        for batch in batches(range(0, file.size or 1, UploadChunk.BYTES), lambda offset: UploadChunk.BYTES):
+            chunks = [_chunk(upload, number, file) for _ in batch]
+            UploadChunk.objects.bulk_create(chunks)
+    with transaction.atomic():
+        upload.job = jobs.start(__name__, actor, f"Import {title}", ["upload"], subject=f"upload:{upload.pk}")
+        upload.save(update_fields=["job"])
+    return upload
+
+
+def _chunk(upload: Upload, number: int, file: DjangoFile) -> UploadChunk:
+    return UploadChunk(
+        upload=upload, file_number=number, file_name=_short_name(file.name or ""), data=file.read(UploadChunk.BYTES)
+    )
+
+
+def _short_name(name: str) -> str:
+    """File systems count bytes. The end is kept, for its suffix."""
+    return storable(name).encode()[-250:].decode(errors="ignore")
+
+
+def work(job: Job, key: str) -> None:
+    upload = Upload.objects.select_related("project").get(job=job)
+    if not upload.chunks.exists():
+        raise Invalid("The uploaded files are no longer kept. Upload them again.")
+    # After a crash, what the first attempt added would be reported as unchanged.
+    reported = {report.file for report in reports_of(upload.files.all())}
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch).resolve()
+        _restore(upload, folder)
+        for report in import_upload(upload.project, folder, Watch(upload)):
+            if report.file not in reported:
+                UploadedFile.objects.create(upload=upload, status=report.status, report=asdict(report))
+        Upload.objects.filter(pk=upload.pk).update(percent=100)
+
+
+def finish(job: Job) -> None:
+    if not job.failed:
+        delete_in_batches(UploadChunk.objects.filter(upload__job=job), UploadChunk.BYTES)
+
+
+def reports_of(rows: Iterable[UploadedFile]) -> list[FileReport]:
+    return [FileReport(**row.report | {"added": Added(**row.report["added"])}) for row in rows]
+
+
+def _restore(upload: Upload, folder: Path) -> None:
+    paths: dict[int, Path] = {}
+    for pk, number, name in list(upload.chunks.order_by("pk").values_list("pk", "file_number", "file_name")):
+        if number not in paths:
+            paths[number] = place_for(folder, name)
+        with paths[number].open("ab") as file:
+            file.writelines(UploadChunk.objects.filter(pk=pk).values_list("data", flat=True))
+
+
+class Watch:
+    """Shows progress on the page, and stops when somebody cancels."""
+
+    def __init__(self, upload: Upload) -> None:
+        self.upload, self.due = upload, 0.0
+
+    def __call__(self, share: float, file: str) -> None:
+        if time.monotonic() < self.due:
+            return
+        self.due = time.monotonic() + PROGRESS_SECONDS
+        if not Job.objects.filter(upload=self.upload, status=Job.Status.RUNNING).exists():
+            raise Stopped("The import was cancelled.")
+        Upload.objects.filter(pk=self.upload.pk).update(percent=int(100 * share))
+        announce(f"job:{self.upload.job_id}")

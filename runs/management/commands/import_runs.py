@@ -1,0 +1,68 @@
+import time
+from collections import Counter
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from django.conf import settings
+from django.core.management.base import CommandError, CommandParser
+
+from runs.actors import CONSOLE
+from runs.importing.importer import import_paths
+from runs.importing.reports import Added, FileReport, counted
+from runs.management.base import PausegateCommand, add_json_flag
+from runs.models import Project
+from runs.projects import DEFAULT_PROJECT, project_named
+
+PROGRESS_SECONDS = 3
+
+
+class Command(PausegateCommand):
+    help = "Imports transcripts from files, folders or zips. The format is told from the content."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("paths", nargs="+", type=Path, metavar="PATH")
+        parser.add_argument("--project", default=DEFAULT_PROJECT, help="Created if it does not exist.")
+        add_json_flag(parser)
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        project = project_named(CONSOLE, options["project"])
+        self.due = time.monotonic() + PROGRESS_SECONDS
+        reports = []
+        for report in import_paths(project, options["paths"], self._show_share):
+            reports.append(report)
+            self._show_file(report)
+        added = Added.total(report.added for report in reports)
+        statuses = Counter(report.status for report in reports)
+        unknown = sum((Counter(report.unknown_records) for report in reports), Counter())
+        document = asdict(added) | {
+            "unknown_records": unknown,
+            "errors": [report.error for report in reports if report.error],
+            "files": list(map(asdict, reports)),
+        }
+        self.report(options, document, _summary(project, added, statuses["skipped"]))
+        if failed := statuses["failed"]:
+            raise CommandError(f"{counted(failed, 'file')} could not be imported.")
+
+    def _show_share(self, share: float, file: str) -> None:
+        if time.monotonic() > self.due:
+            self.due = time.monotonic() + PROGRESS_SECONDS
+            self.progress(f"{share:.0%} {file}")
+
+    def _show_file(self, report: FileReport) -> None:
+        if report.error:
+            self.progress(report.error)
+        elif report.status != "skipped":
+            self.progress(f"{report.file} ({report.format}): {report.added}")
+        for note in report.notes:
+            self.progress(f"  {note}")
+
+
+def _summary(project: Project, added: Added, skipped: int) -> str:
+    lines = [f"Added to the project {project}: {added}."]
+    if skipped:
+        lines.append(f"Skipped {counted(skipped, 'file')} with no transcript; --json lists them.")
+    if added.tool_calls:
+        link = f"{settings.PUBLIC_URL}/rejudge/?origin=import&project={project.pk}"
+        lines.append(f"To see what would have paused, judge them in the panel: {link}")
+    return "\n".join(lines)
