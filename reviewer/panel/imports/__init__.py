@@ -1,0 +1,1 @@
+"""Uploading transcripts, and downloading runs."""

@@ -1,0 +1,81 @@
+from dataclasses import dataclass
+from typing import Any
+
+from django import forms
+from django.conf import settings
+from django.db.models import Case, Count, Q, When
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django_htmx.http import HttpResponseClientRefresh
+
+from reviewer.accounts.access import ADMINS, Request, allow
+from reviewer.panel.paging import number_in, page_of
+from runs.importing.reports import Added, FileReport
+from runs.importing.uploads import MAX_UPLOAD_BYTES, reports_of, start_upload
+from runs.models import JobItem, Project, Run
+from runs.models.imports import Upload
+from runs.projects import project_named
+
+RUNS_LINKED = 3
+
+
+class UploadForm(forms.Form):
+    project = forms.ModelChoiceField(Project.objects.order_by("pk"), empty_label=None, required=False)
+
+
+@dataclass(frozen=True)
+class FileRow:
+    report: FileReport
+    runs: list[Run]
+
+    @property
+    def more(self) -> int:
+        return max(0, len(self.report.run_ids) - RUNS_LINKED)
+
+
+@allow(ADMINS, write=ADMINS)
+def imports(request: Request) -> HttpResponse:
+    form = UploadForm(
+        request.POST if request.method == "POST" else None, initial={"project": number_in(request, "project")}
+    )
+    if form.is_valid():
+        project = form.cleaned_data["project"] or project_named(request.actor)
+        return redirect(start_upload(request.actor, project, request.FILES.getlist("files")))
+    failed = Count("files", filter=Q(files__status="failed"))
+    uploads = Upload.objects.exclude(job=None).select_related("job", "project").annotate(failed=failed)
+    context = {
+        "form": form,
+        "has_projects": Project.objects.exists(),
+        "page": page_of(request, uploads.order_by("-pk"), 20),
+        "max_bytes": MAX_UPLOAD_BYTES,
+        "max_files": settings.DATA_UPLOAD_MAX_NUMBER_FILES,
+    }
+    return render(request, "imports/imports.html", context)
+
+
+@allow(ADMINS)
+def upload(request: Request, pk: int) -> HttpResponse:
+    return render(request, "imports/upload.html", _state(request, pk))
+
+
+@allow(ADMINS)
+def progress(request: Request, pk: int) -> HttpResponse:
+    state = _state(request, pk)
+    return render(request, "imports/_state.html", state) if state["job"].running else HttpResponseClientRefresh()
+
+
+def _state(request: Request, pk: int) -> dict[str, Any]:
+    upload = get_object_or_404(Upload.objects.exclude(job=None).select_related("job", "project"), pk=pk)
+    worst_first = Case(When(status="failed", then=0), When(status="skipped", then=2), default=1)
+    page = page_of(request, upload.files.order_by(worst_first, "pk"))
+    reports = reports_of(page.rows)
+    runs = Run.objects.visible().in_bulk([run for report in reports for run in report.run_ids[:RUNS_LINKED]])
+    return {
+        "upload": upload,
+        "job": upload.job,
+        "page": page,
+        "rows": [FileRow(one, [runs[run] for run in one.run_ids[:RUNS_LINKED] if run in runs]) for one in reports],
+        "added": Added.total(report.added for report in reports_of(upload.files.exclude(status="skipped"))),
+        "failed": upload.files.filter(status="failed").count(),
+        "errors": JobItem.objects.filter(job=upload.job).exclude(error="").values_list("error", flat=True),
+    }
