@@ -5,9 +5,11 @@ import socket
 import threading
 import time
 from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 from datetime import timedelta
 
+from celery.concurrency.thread import TaskPool
 from celery.worker import WorkController, state
 from django.conf import settings
 from django.db import Error
@@ -19,6 +21,13 @@ from runs.models import Worker
 from runs.queues import APPS
 
 GRACE_SECONDS = 20
+
+
+class AppThreads(TaskPool):
+    """Celery looks a task up in its thread's current app, and this process has two."""
+
+    def on_start(self) -> None:
+        self.executor = ThreadPoolExecutor(self.limit, self.app.main, initializer=self.app.set_current)
 
 
 class ThreadWorker(WorkController):
@@ -48,7 +57,7 @@ def _worker(queue: str) -> Iterator[threading.Thread]:
     worker = ThreadWorker(
         app=APPS[queue],
         hostname=name,
-        pool="threads",
+        pool=AppThreads,
         concurrency=settings.WORKER_THREADS[queue],
         without_heartbeat=True,
         without_mingle=True,
