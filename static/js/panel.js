@@ -6,7 +6,7 @@ import "./presence.js";
 import "./toast.js";
 
 for (const nav of document.querySelectorAll("[data-sections]")) {
-  const matches = (path) => (path === "/" ? location.pathname === "/" : location.pathname.startsWith(path));
+  const matches = (path) => (path.length <= 1 ? location.pathname === path : location.pathname.startsWith(path));
   const paths = (link) => [link.getAttribute("href"), ...(link.dataset.also?.split(" ") ?? [])];
   [...nav.querySelectorAll("a")].findLast((link) => paths(link).some(matches))?.setAttribute("aria-current", "page");
 }

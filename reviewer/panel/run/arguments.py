@@ -34,7 +34,9 @@ def fields(tool: str, value: Any, name: str = "") -> Iterator[Field]:
     last = name.rpartition(".")[2]
     if isinstance(value, dict) and value:
         yield from _object(tool, value, f"{name}." if name else "")
-    elif isinstance(value, list) and value and LANGUAGES.get(last) == "bash" and all(type(word) is str for word in value):
+    elif (
+        isinstance(value, list) and value and LANGUAGES.get(last) == "bash" and all(type(word) is str for word in value)
+    ):
         yield Field(name, shlex.join(value), "bash")
     elif isinstance(value, list) and any(isinstance(inner, dict | list | str) for inner in value):
         for index, inner in enumerate(value):

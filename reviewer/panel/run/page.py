@@ -58,7 +58,9 @@ def event(request: Request, pk: int, seq: int) -> HttpResponse:
 
 @allow(EVERYONE)
 def action_status(request: Request, pk: UUID) -> HttpResponse:
-    return render(request, "run/_action_status.html", {"action": get_object_or_404(Action.objects.defer("arguments"), pk=pk)})
+    return render(
+        request, "run/_action_status.html", {"action": get_object_or_404(Action.objects.defer("arguments"), pk=pk)}
+    )
 
 
 def _action(run: Run, seq: int | None) -> Action | None:
@@ -82,7 +84,9 @@ def _state(run: Run, action: Action | None) -> dict[str, object]:
         "verdicts": [(verdict, verdict.rubric.spec.category(verdict.category)) for verdict in verdicts],
         "other_holds": list(others.defer("arguments")[:LISTED]),
         "blind_spots": list(run.actions.exclude(blind_spot="").defer("arguments").order_by("seq")[:LISTED]),
-        "decisions": list(run.decisions.select_related("user", "action").defer("action__arguments").order_by("-pk")[:LISTED]),
+        "decisions": list(
+            run.decisions.select_related("user", "action").defer("action__arguments").order_by("-pk")[:LISTED]
+        ),
         "job": Job.objects.filter(subject=f"run:{run.pk}").order_by("-pk").first(),
         "pause": pause_subject(run),
         "steerable": run.origin == Run.Origin.LIVE and run.status != Run.Status.ABORTED,
