@@ -52,7 +52,7 @@ def read_said(role: str, message: Record, place: Place) -> Iterator[Entry]:
         if not kind:
             yield from place.message(role, parts_of(list(blocks)))
             continue
-        for block in blocks:
+        for block in map(record_of, blocks):
             if kind == "reasoning":
                 readable = None if block.get("redacted") else block.get("reasoning")
                 yield from place.reasoning(text_of(readable or block.get("summary")))
