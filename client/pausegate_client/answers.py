@@ -37,6 +37,11 @@ class Answer(NamedTuple):
             raise (Aborted if self.aborted else Denied)(self)
 
 
+def refusal(error: BaseException) -> Answer:
+    """For a failure on the agent's own side: it too means no."""
+    return Answer("denied", "error", str(error) or type(error).__name__)
+
+
 class Refused(Exception):
     """The action must not run."""
 

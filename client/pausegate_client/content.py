@@ -35,8 +35,8 @@ class Image(NamedTuple):
 
 
 def name(value: object) -> str:
-    """An id or name within the server's limit. Different long ones stay different."""
-    text = str(value).encode(errors="backslashreplace").decode().replace("\x00", "\\x00")
+    """An id or name that is printable and within the server's limit. Different long ones stay different."""
+    text = "".join(char if char.isprintable() else ascii(char)[1:-1] for char in str(value))
     if len(text) <= MAX_NAME:
         return text
     return f"{text[: MAX_NAME - 17]}~{hashlib.sha256(text.encode()).hexdigest()[:16]}"

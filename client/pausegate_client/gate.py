@@ -3,8 +3,8 @@
 import math
 import os
 import warnings
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from typing import Any, Literal, Self, TypeVar, overload
 
 from pausegate_client.answers import Answer
@@ -12,7 +12,7 @@ from pausegate_client.content import name as clean_name
 from pausegate_client.content import parts, plain
 from pausegate_client.outbox import Outbox
 from pausegate_client.question import Question
-from pausegate_client.server import Failure, Json, Misconfigured, Patience, Rejected, Server
+from pausegate_client.server import Failure, Json, Misconfigured, Patience, Server
 from pausegate_client.threads import in_thread
 
 Tool = TypeVar("Tool", bound=Callable[..., Any])
@@ -113,6 +113,15 @@ class Agent:
             return lambda tool: Guard(self, tool, name, cwd).wrapper()
         return Guard(self, tool, name, cwd).wrapper()
 
+    @contextmanager
+    def running(self, call_id: str) -> Iterator[None]:
+        """Records an exception from the block as the call's result."""
+        try:
+            yield
+        except Exception as error:
+            self.result(call_id, f"{type(error).__name__}: {error}", outcome="error")
+            raise
+
     def _record(self, id: str, kind: str, **facts: object) -> None:
         self.run.outbox.add("events", {"id": clean_name(id or new_id()), "kind": kind, "agent": self.id, **facts})
 
@@ -135,6 +144,8 @@ class Agent:
         return Question(Patience(gate.server, gate.retry_seconds, gate.timeout), self.run.outbox, action)
 
     def _noted(self, answer: Answer) -> Answer:
+        if answer.aborted:
+            self.run.abort = answer
         if answer.id and not answer.allowed:
             self.result(answer.call_id, answer.explanation, outcome="not_run")
         return answer
@@ -148,6 +159,10 @@ class Run(Agent):
         self.gate = gate
         self.name = clean_name(name)
         self.outbox = Outbox(self.name)
+        # The answer that said so, once the run is known to be aborted.
+        self.abort: Answer | None = None
+        # What a framework's adapter remembers of this run, such as the messages already sent.
+        self.adapters: dict[type, Any] = {}
 
     def flush(self) -> bool:
         """Tries once to send what was recorded. What fails stays for the next request."""
@@ -164,9 +179,7 @@ class Run(Agent):
             self.outbox.flush(patience)
             patience.request(f"{self.outbox.path}/finish", {})
         except Failure as failure:
-            never_used = isinstance(failure, Rejected) and failure.status == 404
-            if not never_used:
-                warnings.warn(f"Pausegate could not finish the run {self.name!r}: {failure}", stacklevel=2)
+            warnings.warn(f"Pausegate could not finish the run {self.name!r}: {failure}", stacklevel=2)
 
     async def flush_async(self) -> bool:
         return await in_thread(self.flush)

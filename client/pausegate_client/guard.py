@@ -2,8 +2,8 @@
 
 import functools
 import inspect
-from collections.abc import AsyncIterator, Callable, Iterator
-from contextlib import aclosing, contextmanager
+from collections.abc import AsyncIterator, Callable
+from contextlib import AbstractContextManager, aclosing
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -12,15 +12,6 @@ from pausegate_client.server import Json
 
 if TYPE_CHECKING:
     from pausegate_client.gate import Agent
-
-
-@contextmanager
-def recording_errors(agent: "Agent", call_id: str) -> Iterator[None]:
-    try:
-        yield
-    except Exception as error:
-        agent.result(call_id, f"{type(error).__name__}: {error}", outcome="error")
-        raise
 
 
 class Guard:
@@ -70,17 +61,16 @@ class Guard:
     async def _ask_async(self, args: tuple[Any, ...], kwargs: Json) -> Answer:
         return await self.agent.ask_async(self.name, self._arguments(args, kwargs), cwd=self.cwd or Path.cwd())
 
-    @contextmanager
-    def _running(self, answer: Answer) -> Iterator[None]:
+    def _running(self, answer: Answer) -> AbstractContextManager[None]:
         answer.raise_if_refused()
-        with recording_errors(self.agent, answer.call_id):
-            yield
+        return self.agent.running(answer.call_id)
 
     def _arguments(self, args: tuple[Any, ...], kwargs: Json) -> Json:
         """By name and with the defaults: what the tool will really get."""
         tool = self.tool
         if isinstance(tool, functools.partial):
-            tool, args, kwargs = tool.func, (*tool.args, *args), tool.keywords | kwargs
+            args, kwargs = (*tool.args, *args), tool.keywords | kwargs
+            tool = tool.func
         try:
             signature = inspect.signature(tool)
         except ValueError:  # Some built-in functions have none.

@@ -12,6 +12,7 @@ Json = dict[str, Any]
 
 LOOPBACK = ("localhost", "127.0.0.1", "::1")
 REQUEST_SECONDS = 90.0
+MAX_BODY_BYTES = 32_000_000
 MAX_REPLY_BYTES = 1_000_000
 
 
@@ -64,9 +65,13 @@ class Server:
 
     def request(self, path: str, body: Json | None = None, seconds: float = REQUEST_SECONDS) -> Json:
         """One attempt: a POST when there is a body."""
+        data = None if body is None else json.dumps(body, separators=(",", ":"), allow_nan=False).encode()
+        if data and len(data) > MAX_BODY_BYTES:
+            # The server would hang up in the middle of it, which looks like an outage.
+            raise Rejected(f"A request holds at most {MAX_BODY_BYTES:,} bytes; this one has {len(data):,}.", 413)
         request = urllib.request.Request(
             f"{self.url}/api/v1/{path}",
-            None if body is None else json.dumps(body, separators=(",", ":"), allow_nan=False).encode(),
+            data,
             {"Authorization": f"Bearer {self._key}", "Content-Type": "application/json", "User-Agent": "pausegate"},
         )
         try:
