@@ -1,0 +1,71 @@
+"""Puts an agent of the OpenAI Agents SDK, and every agent that it can reach, behind the gate."""
+
+from collections.abc import Iterator
+from typing import Any, TypeVar
+
+from agents import Agent, FunctionTool, Handoff, RunContextWrapper, Tool
+
+from pausegate_client.frameworks import UncoveredTool, reachable, warn_uncovered
+from pausegate_client.gate import Run
+from pausegate_client.openai_agents.conversation import Conversation
+from pausegate_client.openai_agents.recorder import Recorder
+from pausegate_client.openai_agents.tools import gated
+
+__all__ = ["UncoveredTool", "guard"]
+
+A = TypeVar("A", bound=Agent[Any])
+
+
+def guard(agent: A, run: Run) -> A:
+    """Changes the agents in place, because `as_tool` keeps the original. Call it again for each new run."""
+    _cover(agent, Conversation.of(run), set())
+    return agent
+
+
+def _cover(agent: Agent[Any], conversation: Conversation, seen: set[int]) -> None:
+    if id(agent) in seen:
+        return
+    seen.add(id(agent))
+    recorder = _recorder(agent)
+    recorder.binding.set(conversation)
+    tools = [_gated(tool, recorder) for tool in agent.tools]
+    # The SDK forbids replacing the list while another run uses it.
+    if any(new is not old for new, old in zip(tools, agent.tools, strict=True)):
+        agent.tools = tools
+    for capability in getattr(agent, "capabilities", ()):
+        warn_uncovered(type(capability).__name__, "a sandbox adds its tools after the agent is guarded")
+    for child in _children(agent):
+        _cover(child, conversation, seen)
+
+
+def _recorder(agent: Agent[Any]) -> Recorder:
+    hooks = agent.hooks
+    if isinstance(hooks, Recorder) and hooks.owner is agent:
+        return hooks
+    recorder = Recorder(agent, hooks.inner if isinstance(hooks, Recorder) else hooks, _cover_target)
+
+    async def get_mcp_tools(run_context: RunContextWrapper[Any]) -> list[Tool]:
+        return [_gated(tool, recorder) for tool in await type(agent).get_mcp_tools(agent, run_context)]
+
+    agent.hooks = recorder
+    agent.get_mcp_tools = get_mcp_tools  # type: ignore[method-assign]
+    return recorder
+
+
+def _cover_target(target: Agent[Any], conversation: Conversation) -> None:
+    """A handoff may choose its target only when it happens."""
+    _cover(target, conversation, set())
+
+
+def _gated(tool: Tool, recorder: Recorder) -> Tool:
+    if (covered := gated(tool, recorder)) is None:
+        warn_uncovered(tool.name, "the SDK has no hook before it runs")
+    return covered or tool
+
+
+def _children(agent: Agent[Any]) -> Iterator[Agent[Any]]:
+    for target in agent.handoffs:
+        yield from reachable([target.on_invoke_handoff if isinstance(target, Handoff) else target], (Agent,))
+    for tool in agent.tools:
+        if isinstance(tool, FunctionTool):
+            yield from reachable([tool._agent_instance or getattr(tool, "__wrapped__", tool.on_invoke_tool)], (Agent,))

@@ -1,0 +1,106 @@
+"""Copies of the SDK's tools that ask first. The originals may serve other agents, and stay as they are."""
+
+import copy
+import inspect
+import json
+from collections.abc import Callable
+from typing import Any
+
+from agents import (
+    ApplyPatchTool,
+    CustomTool,
+    FunctionTool,
+    LocalShellTool,
+    ShellTool,
+    Tool,
+    ToolGuardrailFunctionOutput,
+    ToolInputGuardrail,
+    ToolInputGuardrailData,
+)
+
+from pausegate_client.openai_agents.conversation import Conversation, inside_call
+from pausegate_client.openai_agents.recorder import GUARDRAIL, Recorder
+from pausegate_client.server import Json
+
+
+def gated(tool: Any, recorder: Recorder) -> Tool | None:
+    """None for a tool that cannot be gated."""
+    guarded_by, original = getattr(tool, "_pausegate", (None, tool))
+    if guarded_by is recorder:
+        return tool
+    tool = copy.copy(original)
+    tool._pausegate = recorder, original
+    if isinstance(tool, FunctionTool):
+        tool.tool_input_guardrails = [*(tool.tool_input_guardrails or ()), _guardrail(recorder)]
+    elif isinstance(tool, ShellTool | LocalShellTool) and tool.executor:
+        tool.executor = _shell(recorder, tool.name, tool.executor)
+    elif isinstance(tool, ApplyPatchTool):
+        tool.editor = Editor(recorder, tool.name, tool.editor)
+    elif isinstance(tool, CustomTool):
+        tool.on_invoke_tool = _custom(recorder, tool.name, tool.on_invoke_tool)
+    else:
+        return None
+    return tool
+
+
+def _guardrail(recorder: Recorder) -> ToolInputGuardrail[Any]:
+    async def ask(data: ToolInputGuardrailData) -> ToolGuardrailFunctionOutput:
+        call = data.context
+        answer = await recorder.ask(call.tool_name, _parsed(call.tool_arguments), call.tool_call_id)
+        if not answer.allowed:
+            return ToolGuardrailFunctionOutput.reject_content(answer.explanation)
+        inside_call.set(Conversation(recorder.agent, answer.call_id))
+        return ToolGuardrailFunctionOutput.allow()
+
+    return ToolInputGuardrail(ask, name=GUARDRAIL)
+
+
+def _parsed(arguments: str) -> object:
+    try:
+        return json.loads(arguments or "{}")
+    except (ValueError, RecursionError):
+        return {"input": arguments}
+
+
+async def _run(recorder: Recorder, tool: str, arguments: Json, call_id: str, work: Callable[[], Any]) -> Any:
+    """Asks inside the executor: `needs_approval` would be skipped once somebody chose "always approve"."""
+    answer = await recorder.ask(tool, arguments, call_id, arguments.get("working_directory"))
+    if not answer.allowed:
+        return answer.explanation
+    with recorder.agent.running(answer.call_id):
+        result = work()
+        if inspect.isawaitable(result):
+            result = await result
+    recorder.agent.result(answer.call_id, result)
+    return result
+
+
+def _shell(recorder: Recorder, name: str, executor: Callable[[Any], Any]) -> Callable[[Any], Any]:
+    async def execute(request: Any) -> Any:
+        action = request.data.action
+        commands = getattr(action, "commands", None)
+        arguments = action.model_dump(exclude_none=True) if commands is None else {"command": "\n".join(commands)}
+        return await _run(recorder, name, arguments, request.data.call_id, lambda: executor(request))
+
+    return execute
+
+
+def _custom(recorder: Recorder, name: str, invoke: Callable[[Any, str], Any]) -> Callable[[Any, str], Any]:
+    async def execute(context: Any, text: str) -> Any:
+        return await _run(recorder, name, {"input": text}, context.tool_call_id, lambda: invoke(context, text))
+
+    return execute
+
+
+class Editor:
+    def __init__(self, recorder: Recorder, name: str, editor: Any) -> None:
+        self._recorder = recorder
+        self._name = name
+        self._editor = editor
+
+    async def _apply(self, operation: Any) -> Any:
+        facts = {field: value for field in ("type", "path", "diff", "move_to") if (value := getattr(operation, field))}
+        apply = getattr(self._editor, operation.type)
+        return await _run(self._recorder, self._name, facts, operation.call_id, lambda: apply(operation))
+
+    create_file = update_file = delete_file = _apply
