@@ -1,0 +1,117 @@
+"""One run of the hook. Both hosts let the tool run on almost any failure, so every failure here ends in a block."""
+
+import json
+import os
+import signal
+import sys
+import threading
+import time
+from typing import NoReturn
+
+from pausegate_client.answers import Answer, refusal
+from pausegate_client.gate import RETRY_SECONDS, Agent, Gate, Run, seconds
+from pausegate_client.hook.files import credentials
+from pausegate_client.hook.hosts import Host, Payload
+from pausegate_client.hook.tail import Tail
+from pausegate_client.server import Patience
+
+BLOCK = 2
+RECORDED_EVENTS = ("PostToolUse", "PostToolUseFailure", "UserPromptSubmit", "Stop", "SubagentStop", "SessionEnd")
+# Time to withdraw the action and answer, before the host gives up on the hook.
+MARGIN_SECONDS = 30.0
+GRACE_SECONDS = 8.0
+
+
+class Stopped(BaseException):
+    """Not an Exception, so that nothing on the way out mistakes it for a failure to retry."""
+
+
+def run_hook(host: Host, host_timeout: float, record_only: bool) -> int:
+    """An allowed call gets no output: saying "allow" would skip the host's own permission prompt."""
+    try:
+        margin = min(MARGIN_SECONDS, host_timeout / 2)
+        timeout = seconds(os.environ.get("PAUSEGATE_TIMEOUT"))
+        limit = min(host_timeout - margin, timeout or host_timeout)
+        deadline = time.monotonic() + limit
+        _watch(deadline + min(GRACE_SECONDS, margin / 2), record_only)
+        payload = _payload()
+        record_only = record_only or payload.event in RECORDED_EVENTS
+        url, key = credentials()
+        gate = Gate(url, key, limit, retry_seconds=0 if record_only else timeout or RETRY_SECONDS)
+        run = gate.run(f"{host.name}/{payload.session}")
+        if record_only:
+            _record(host, payload, run)
+            return 0
+        answer = _ask(host, payload, run, deadline)
+    except BaseException as error:
+        if record_only:
+            # At the end of a turn, a block would mean "keep going".
+            print(f"Pausegate could not send the transcript: {error}", file=sys.stderr)
+            return 0
+        answer = refusal(error)
+    if not answer.allowed:
+        print(json.dumps(host.refusal(answer)), flush=True)
+    return 0
+
+
+def _payload() -> Payload:
+    try:
+        return Payload.read(json.loads(sys.stdin.buffer.read().decode("utf-8-sig", errors="backslashreplace")))
+    except (json.JSONDecodeError, RecursionError) as error:
+        raise ValueError(f"The hook's input is not valid JSON: {error}.") from error
+
+
+def _ask(host: Host, payload: Payload, run: Run, deadline: float) -> Answer:
+    if not payload.tool or payload.arguments is None:
+        raise ValueError("The hook's input needs tool_name and tool_input.")
+    tail = _gather(host, payload, run)
+    run.gate.timeout = max(deadline - time.monotonic(), 0.1)
+    answer = _agent(payload, run).ask(payload.tool, payload.arguments, cwd=payload.cwd, call_id=payload.call_id)
+    if answer.id:
+        tail.save()
+    return answer
+
+
+def _record(host: Host, payload: Payload, run: Run) -> None:
+    _agent(payload, run)
+    tail = _gather(host, payload, run)
+    run.outbox.flush(Patience(run.gate.server, 0, run.gate.timeout))
+    tail.save()
+    # Not at the end of a turn: finishing withdraws holds, and a background subagent may still have one.
+    if payload.event == "SessionEnd":
+        run.finish()
+
+
+def _agent(payload: Payload, run: Run) -> Agent:
+    return run.subagent(payload.agent, label=payload.agent_type) if payload.agent else run
+
+
+def _gather(host: Host, payload: Payload, run: Run) -> Tail:
+    tail = Tail(run, host.name)
+    tail.gather(host.transcripts(payload), Patience(run.gate.server, run.gate.retry_seconds, run.gate.timeout))
+    return tail
+
+
+def _watch(last_moment: float, record_only: bool) -> None:
+    """Stops the hook when the host does, and answers in time even if the main thread is stuck."""
+    parent = os.getppid()
+
+    def stop(number: int, _: object) -> NoReturn:
+        signal.signal(number, signal.SIG_IGN)
+        raise Stopped("The hook was stopped before it had an answer.")
+
+    def watch() -> None:
+        orphaned = False
+        while (left := last_moment - time.monotonic()) > 0:
+            time.sleep(min(left, 0.5))
+            if not orphaned and (orphaned := os.getppid() != parent):
+                os.kill(os.getpid(), signal.SIGTERM)
+        try:
+            print(refusal(Stopped("The hook reached its deadline.")).explanation, file=sys.stderr, flush=True)
+        finally:
+            os._exit(0 if record_only else BLOCK)
+
+    for name in ("SIGTERM", "SIGINT", "SIGHUP"):
+        if hasattr(signal, name):
+            signal.signal(getattr(signal, name), stop)
+    threading.Thread(target=watch, daemon=True).start()

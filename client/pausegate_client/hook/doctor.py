@@ -1,0 +1,120 @@
+"""Proves that a tool call would reach the gate, by running the very command that the host would run."""
+
+import json
+import os
+import subprocess
+import tempfile
+import tomllib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Literal
+
+from pausegate_client.gate import Gate, new_id
+from pausegate_client.hook.files import config_path, credentials, offsets_path, state_folder
+from pausegate_client.hook.hosts import HOSTS, Host
+from pausegate_client.hook.install import is_ours, read_settings
+from pausegate_client.server import Failure, Json, Misconfigured
+
+Finding = tuple[Literal["ok", "note", "FAIL"], str]
+
+PROBE_SECONDS = 30
+HARMLESS = {"command": "echo pausegate"}
+
+
+def examine(hosts: list[Host], project: Path | None) -> int:
+    """With no host named, it examines each one that has the hook."""
+    failed = False
+    for grade, text in _findings(hosts, project):
+        print(f"{grade:<5}{text}")
+        failed = failed or grade == "FAIL"
+    return int(failed)
+
+
+def _findings(hosts: list[Host], project: Path | None) -> Iterator[Finding]:
+    try:
+        gate = Gate(*credentials(), PROBE_SECONDS, retry_seconds=0)
+        who = gate.server.request("whoami", seconds=PROBE_SECONDS)
+    except (Misconfigured, Failure) as error:
+        yield "FAIL", str(error)
+        return
+    yield "ok", f"{gate.server.url} knows the key {who.get('key')!r} of the project {who.get('project')!r}."
+    if who.get("mode") != "enforce":
+        yield "note", "The project's policy only observes: risky calls are marked, and run."
+    if config_path().exists() and config_path().stat().st_mode & 0o077:
+        yield "FAIL", f"Other users can read the key: chmod 600 {config_path()}"
+    hosts = hosts or [host for host in HOSTS.values() if _installed(host.settings(project))]
+    for host in hosts:
+        yield from _host(host, host.settings(project), gate, who.get("hold_seconds") or 0)
+    if not hosts:
+        yield _round_trip(gate)
+        yield "note", "No host has the hook yet, so nothing is gated: pausegate-hook install claude-code (or codex)."
+
+
+def _installed(path: Path) -> list[tuple[Json, Json]]:
+    groups = read_settings(path).get("hooks", {}).get("PreToolUse", [])
+    return [(group, hook) for group in groups for hook in group.get("hooks", []) if is_ours(hook)]
+
+
+def _host(host: Host, path: Path, gate: Gate, hold_seconds: int) -> Iterator[Finding]:
+    if not (installed := _installed(path)):
+        yield "FAIL", f"The hook is not in {path}: pausegate-hook install {host.name}"
+        return
+    group, hook = installed[0]
+    yield "ok", f"The hook is in {path}."
+    if _switched_off(path):
+        yield "FAIL", f"Hooks are switched off in {path.parent}."
+    if hook.get("async"):
+        yield "FAIL", "The hook is marked async, so the host does not wait for it."
+    if group.get("matcher") not in (None, "", "*", ".*"):
+        yield "note", f"Only tools that match {group['matcher']!r} are gated."
+    timeout = hook.get("timeout", 600)
+    if timeout != 600 and f"--host-timeout {timeout} " not in f"{hook['command']} ":
+        yield "FAIL", f"The hook's timeout is {timeout} s, but its command lacks --host-timeout {timeout}."
+    elif timeout < hold_seconds:
+        yield "note", f"The hook gives up within {timeout} s, though a hold lasts {hold_seconds} s."
+    yield _probe(host, hook["command"], gate)
+
+
+def _switched_off(settings: Path) -> bool:
+    config = settings.with_name("config.toml")
+    try:
+        features = tomllib.loads(config.read_text("utf-8-sig")).get("features", {}) if config.exists() else {}
+    except ValueError as error:
+        raise Misconfigured(f"{config} is not valid TOML: {error}.") from error
+    disabled = read_settings(settings).get("disableAllHooks")
+    return bool(disabled) or features.get("hooks", features.get("codex_hooks")) is False
+
+
+def _round_trip(gate: Gate) -> Finding:
+    with gate.run(f"doctor-{new_id()[:8]}") as run:
+        answer = run.ask("Bash", HARMLESS)
+        if not answer.allowed:
+            return "FAIL", f"A harmless call was refused: {answer.message}"
+        run.result(answer.call_id, "Only a check by pausegate-hook doctor.", outcome="not_run")
+    return "ok", f"A harmless call was allowed, in the run {run.name}."
+
+
+def _probe(host: Host, command: str, gate: Gate) -> Finding:
+    """A pass is silence, which a broken hook gives too. The proof is the offset that it saves once acknowledged."""
+    session = f"doctor-{new_id()[:8]}"
+    run = gate.run(f"{host.name}/{session}")
+    with tempfile.TemporaryDirectory() as folder:
+        transcript = Path(folder) / f"{session}.jsonl"
+        transcript.write_text("\n")
+        call = {"hook_event_name": "PreToolUse", "tool_name": "Bash", "tool_input": HARMLESS}
+        done = subprocess.run(
+            command,
+            shell=True,
+            input=json.dumps({"session_id": session, "transcript_path": str(transcript), **call}),
+            env=os.environ | {"PAUSEGATE_TIMEOUT": str(PROBE_SECONDS)},
+            capture_output=True,
+            text=True,
+            check=False,
+        )
+    if done.returncode or done.stdout:
+        return "FAIL", f"The hook did not pass a harmless call: {done.stdout or done.stderr}".strip()
+    if not offsets_path(run).exists():
+        return "FAIL", f"The hook passed a call, but left no record in {state_folder()} that the server had seen it."
+    offsets_path(run).unlink()
+    run.finish()
+    return "ok", f"A harmless call went through the hook and was allowed, in the run {run.name}."

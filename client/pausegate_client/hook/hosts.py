@@ -1,0 +1,122 @@
+"""What differs between the coding agents: settings file, reply, and where transcripts lie."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from pausegate_client.answers import Answer
+from pausegate_client.gate import ROOT
+from pausegate_client.server import Json
+
+
+class Payload(NamedTuple):
+    """What a host writes to a hook's standard input."""
+
+    event: str
+    session: str
+    tool: str
+    arguments: object
+    call_id: str
+    cwd: str
+    agent: str
+    agent_type: str
+    transcript: str
+    agent_transcript: str
+
+    @classmethod
+    def read(cls, fields: object) -> "Payload":
+        if not isinstance(fields, dict):
+            raise ValueError("The hook's input is not a JSON object.")
+
+        def text(name: str) -> str:
+            value = fields.get(name)
+            if not isinstance(value, str | None):
+                raise ValueError(f"In the hook's input, {name} is not a string.")
+            return value or ""
+
+        if not text("session_id"):
+            raise ValueError("The hook's input has no session_id.")
+        return cls(
+            event=text("hook_event_name"),
+            session=text("session_id"),
+            tool=text("tool_name"),
+            arguments=fields.get("tool_input"),
+            call_id=text("tool_use_id"),
+            cwd=text("cwd"),
+            agent=text("agent_id"),
+            agent_type=text("agent_type"),
+            transcript=text("transcript_path"),
+            agent_transcript=text("agent_transcript_path"),
+        )
+
+
+class Host:
+    name: str
+    home_variable: str
+    folder: str
+    file: str
+    hook_options: Json = {}
+    next_step: str
+
+    def settings(self, project: Path | None = None) -> Path:
+        if project:
+            return project / self.folder / self.file
+        return Path(os.environ.get(self.home_variable) or Path.home() / self.folder) / self.file
+
+    def refusal(self, answer: Answer) -> Json:
+        decision = {"permissionDecision": "deny", "permissionDecisionReason": answer.explanation}
+        return {"hookSpecificOutput": {"hookEventName": "PreToolUse", **decision}}
+
+    def transcripts(self, payload: Payload) -> Iterator[tuple[Path, str]]:
+        """Each file that the payload points to, with the agent that writes it."""
+        if payload.transcript:
+            path = Path(payload.transcript).expanduser()
+            own = payload.agent and path.stem.endswith(payload.agent) and payload.agent != payload.session
+            yield path, payload.agent if own else ROOT
+            yield from self._children(path, "" if own else payload.agent)
+        if payload.agent_transcript and payload.agent:
+            yield Path(payload.agent_transcript).expanduser(), payload.agent
+
+    def _children(self, transcript: Path, agent: str) -> Iterator[tuple[Path, str]]:
+        raise NotImplementedError
+
+
+class ClaudeCode(Host):
+    name = "claude-code"
+    home_variable = "CLAUDE_CONFIG_DIR"
+    folder = ".claude"
+    file = "settings.json"
+    hook_options = {"onFailure": "block"}
+    next_step = "Start a new Claude Code session."
+
+    def settings(self, project: Path | None = None) -> Path:
+        # A project's settings.json is committed, and the hook's command holds a path of this machine.
+        return super().settings(project).with_name("settings.local.json" if project else self.file)
+
+    def refusal(self, answer: Answer) -> Json:
+        stop = {"continue": False, "stopReason": answer.explanation} if answer.aborted else {}
+        return super().refusal(answer) | stop
+
+    def _children(self, transcript: Path, agent: str) -> Iterator[tuple[Path, str]]:
+        for path in sorted((transcript.parent / transcript.stem / "subagents").rglob("agent-*.jsonl")):
+            yield path, path.stem.removeprefix("agent-")
+        if agent:
+            yield transcript.parent / f"agent-{Path(agent).name}.jsonl", agent
+
+
+class Codex(Host):
+    """It runs the tool when a reply says `"continue": false`, so an abort is a denial like any other."""
+
+    name = "codex"
+    home_variable = "CODEX_HOME"
+    folder = ".codex"
+    file = "hooks.json"
+    next_step = "Start Codex and trust the new hooks under /hooks: until then it skips them."
+
+    def _children(self, transcript: Path, agent: str) -> Iterator[tuple[Path, str]]:
+        if agent and transcript.parent.is_dir():
+            yield from ((path, agent) for path in transcript.parent.iterdir() if path.name.endswith(f"-{agent}.jsonl"))
+
+
+HOSTS = {host.name: host for host in (ClaudeCode(), Codex())}

@@ -1,0 +1,118 @@
+"""Adds the hook to a host's settings, or takes it out, and leaves the rest of the file as it is."""
+
+import getpass
+import re
+import shlex
+import shutil
+import stat
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TypeGuard
+
+from pausegate_client.answers import Answer
+from pausegate_client.hook.files import Credentials, config_path, credentials, read_object, write_object
+from pausegate_client.hook.hosts import Host
+from pausegate_client.server import Json, Misconfigured, Server
+
+# 23 days, just under what a JavaScript timer can hold. The policy's hold timeout is what ends the wait.
+HOST_TIMEOUT = 2_000_000
+RECORD_TIMEOUTS = {"SubagentStop": 30, "Stop": 30, "SessionEnd": 3}
+OURS = re.compile(r"""pausegate-hook(\.exe)?['"]? +(claude-code|codex)\b""")
+
+
+def install(host: Host, project: Path | None, url: str) -> None:
+    path = host.settings(project)
+    settings = _without_ours(read_settings(path))
+    for event, hook in _hooks(host):
+        settings.setdefault("hooks", {}).setdefault(event, []).append({"hooks": [hook]})
+    stored = _store_credentials(url)
+    _save(path, settings)
+    print(f"Added the hook to {path}.")
+    if not stored:
+        print(
+            "It has no address and key yet, so IT BLOCKS EVERY TOOL CALL. "
+            "Set PAUSEGATE_URL and PAUSEGATE_KEY, and install again.",
+            file=sys.stderr,
+        )
+    print(f"Check it with `pausegate-hook doctor{f' --project {shlex.quote(str(project))}' if project else ''}`.")
+    print(host.next_step)
+
+
+def uninstall(host: Host, project: Path | None) -> None:
+    path = host.settings(project)
+    settings = read_settings(path)
+    if (rest := _without_ours(settings)) == settings:
+        print(f"The hook is not in {path}.")
+        return
+    _save(path, rest)
+    print(f"Took the hook out of {path}. The key stays in {config_path()}.")
+
+
+def read_settings(path: Path) -> Json:
+    settings = read_object(path)
+    events = settings.get("hooks", {})
+    if not (isinstance(events, dict) and all(map(_is_group_list, events.values()))):
+        raise Misconfigured(f'In {path}, "hooks" must map each event to a list of groups. Nothing was changed.')
+    return settings
+
+
+def is_ours(hook: Json) -> bool:
+    return bool(OURS.search(str(hook.get("command", ""))))
+
+
+def _is_group_list(groups: object) -> bool:
+    return _is_object_list(groups) and all(_is_object_list(group.get("hooks", [])) for group in groups)
+
+
+def _is_object_list(value: object) -> TypeGuard[list[Json]]:
+    return isinstance(value, list) and all(isinstance(item, dict) for item in value)
+
+
+def _without_ours(settings: Json) -> Json:
+    """Drops only the groups and events that held nothing but this hook."""
+    events: Json = {}
+    for event, groups in settings.get("hooks", {}).items():
+        kept = []
+        for group in groups:
+            others = [hook for hook in group.get("hooks", []) if not is_ours(hook)]
+            if others or not group.get("hooks"):
+                kept.append(group | {"hooks": others} if others else group)
+        if kept or not groups:
+            events[event] = kept
+    if events or settings.get("hooks") == {}:
+        return settings | {"hooks": events}
+    return {name: value for name, value in settings.items() if name != "hooks"}
+
+
+def _hooks(host: Host) -> Iterator[tuple[str, Json]]:
+    program = f"{shlex.quote(str(Path(sys.argv[0]).absolute()))} {host.name}"
+    # A missing or broken Python exits with a code that hosts take for "carry on". The shell turns it into a block.
+    broken = Answer("denied", message="The hook failed; run pausegate-hook doctor.").explanation
+    fallback = shlex.quote(f'echo "{broken}" >&2; exit 2')
+    command = f"{program} --host-timeout {HOST_TIMEOUT} || sh -c {fallback}"
+    yield "PreToolUse", {"type": "command", "command": command, "timeout": HOST_TIMEOUT, **host.hook_options}
+    for event, timeout in RECORD_TIMEOUTS.items():
+        yield event, {"type": "command", "command": f"{program} --record --host-timeout {timeout}", "timeout": timeout}
+
+
+def _store_credentials(url: str) -> bool:
+    url, key = credentials(url)
+    if sys.stdin.isatty():
+        url = url or input("Pausegate's address: ").strip().rstrip("/")
+        key = key or getpass.getpass("Agent key: ").strip()
+    if not (url or key):
+        return False
+    Server(url, key)  # Refuses a malformed address or key before anything is written.
+    write_object(config_path(), Credentials(url, key)._asdict())
+    return True
+
+
+def _save(path: Path, settings: Json) -> None:
+    if not path.exists():
+        write_object(path, settings)
+        return
+    backup = path.with_name(f"{path.name}.before-pausegate")
+    if not backup.exists():
+        shutil.copy2(path, backup)
+    write_object(path, settings, stat.S_IMODE(path.stat().st_mode))
