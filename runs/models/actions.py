@@ -182,7 +182,10 @@ class Verdict(models.Model):
                 fields=["job", "action"], condition=Q(job__isnull=False, score__isnull=False), name="verdict_per_job"
             )
         ]
-        indexes = [models.Index(fields=["job"], condition=Q(job__isnull=False), name="verdict_job")]
+        indexes = [
+            models.Index(fields=["job"], condition=Q(job__isnull=False), name="verdict_job"),
+            models.Index(fields=["action"], condition=Q(job=None, score=None), name="verdict_gate_failure"),
+        ]
 
 
 class Decision(models.Model):

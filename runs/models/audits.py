@@ -98,8 +98,6 @@ class Spend(models.Model):
     day = models.DateField()
     project = models.ForeignKey(Project, models.PROTECT, related_name="+", db_index=False)
     origin = models.CharField(max_length=10)
-    verdicts = models.PositiveBigIntegerField(default=0)
-    failures = models.PositiveBigIntegerField(default=0)
     tokens = models.PositiveBigIntegerField(default=0)
     cost = models.FloatField(default=0)
     # Verdicts from a model whose price is unknown.
