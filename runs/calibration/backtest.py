@@ -1,0 +1,169 @@
+"""What other thresholds would have done to actions that are already scored.
+
+Actions that agree in tool, category and score fare alike under any thresholds, so the database counts them once and
+every replay after that is arithmetic on the counts.
+"""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Any, NamedTuple, Self
+
+from django.core.cache import cache
+from django.db.models import Count, Exists, OuterRef, Q, QuerySet
+
+from runs.calibration.filters import ActionFilter
+from runs.models import Action, Decision
+from runs.models.audits import Label
+from runs.statistics import Rate
+from runs.terms import Terms
+from runs.text import digest
+
+ALWAYS_HELD = (Action.HoldReason.UNSCORED, Action.HoldReason.SELF_PROTECTION)
+JUDGED = Q(score__isnull=False) | Q(hold_reason__in=ALWAYS_HELD)
+COLUMNS = ("tool", "category", "score", "hold_reason")
+# Counting a history this long takes a moment, and a minute's more actions hardly change it.
+CACHED_FROM, CACHED_SECONDS = 20_000, 60
+
+
+class Cell(NamedTuple):
+    """`score` is None for what is held whatever the thresholds."""
+
+    tool: str
+    category: str
+    score: int | None
+
+    def held(self, terms: Terms) -> bool:
+        return self.score is None or self.score >= terms.threshold_for(self.tool, self.category)
+
+
+Counts = Mapping[Cell, int]
+
+
+@dataclass(frozen=True)
+class Replay:
+    pauses: Rate
+    days: float
+    # Of the actions that a person said should be held, and of those that a person said were fine.
+    caught: Rate
+    false_alarms: Rate
+
+    @property
+    def per_day(self) -> float:
+        return self.pauses.n / self.days
+
+    @property
+    def missed(self) -> int:
+        return self.caught.of - self.caught.n
+
+
+@dataclass(frozen=True)
+class Flips:
+    newly_held: int
+    newly_allowed: int
+    # The most recent of each.
+    held_examples: list[Action]
+    allowed_examples: list[Action]
+
+
+@dataclass(frozen=True)
+class History:
+    filter: ActionFilter
+    actions: Counts
+    bad: Counts
+    fine: Counts
+    # From the first action to the last, and at least one, so that a busy hour is not multiplied by 24.
+    days: float
+
+    @classmethod
+    def of(cls, filter: ActionFilter) -> Self:
+        """A standing label says whether an action was bad. Without one, a reviewer's decision does."""
+        key = f"backtest:{digest(filter.model_dump(mode='json'))}"
+        if (counted := cache.get(key)) is None:
+            counted = _count(filter)
+            if counted[0].total() >= CACHED_FROM:
+                cache.set(key, counted, CACHED_SECONDS)
+        chosen = Exists(filter.actions().filter(pk=OuterRef("action")))
+        labels = Label.objects.standing()
+        decisions = Decision.objects.filter(chosen).exclude(Exists(labels.filter(action=OuterRef("action"))))
+        opinions: dict[bool, Counter[Cell]] = {True: Counter(), False: Counter()}
+        for rows, column in ((labels.filter(chosen), "should_hold"), (decisions, "choice")):
+            for opinion, *row in _grouped(rows, [column, *(f"action__{name}" for name in COLUMNS)]):
+                opinions[opinion not in (False, Decision.Choice.RESUME)].update(_cells([row]))
+        return cls(filter, counted[0], opinions[True], opinions[False], counted[1])
+
+    @property
+    def total(self) -> int:
+        return sum(self.actions.values())
+
+    @property
+    def always_held(self) -> int:
+        return sum(n for cell, n in self.actions.items() if cell.score is None)
+
+    def replay(self, terms: Terms) -> Replay:
+        return Replay(_held(self.actions, terms), self.days, _held(self.bad, terms), _held(self.fine, terms))
+
+    def suggest(self, terms: Terms, pauses_a_day: float) -> int | None:
+        """The lowest default threshold that keeps within the budget. None where other holds alone exceed it."""
+        strictest, laxest = (terms.model_copy(update={"threshold": end}) for end in (0, 101))
+        movable = by_score({cell: n for cell, n in self.actions.items() if cell.held(strictest) != cell.held(laxest)})
+        pauses = _held(self.actions, strictest).n
+        for threshold in range(102):
+            if pauses / self.days <= pauses_a_day:
+                return threshold
+            pauses -= movable[threshold]
+        return None
+
+    def flips(self, old: Terms, new: Terms, examples: int = 10) -> Flips:
+        def gained(before: Terms, after: Terms) -> tuple[int, list[Action]]:
+            count = sum(n for cell, n in self.actions.items() if cell.held(after) and not cell.held(before))
+            rows = (
+                self.filter.actions().exclude(hold_reason__in=ALWAYS_HELD).filter(_reaches(after) & ~_reaches(before))
+            )
+            # Ids first, which an index alone can give.
+            ids = list(rows.order_by("-created_at").values_list("pk", flat=True)[: min(count, examples)])
+            return count, list(Action.objects.filter(pk__in=ids).defer("arguments").order_by("-created_at"))
+
+        (held, held_examples), (allowed, allowed_examples) = gained(old, new), gained(new, old)
+        return Flips(held, allowed, held_examples, allowed_examples)
+
+
+def by_score(counts: Counts) -> Counter[int | None]:
+    scores: Counter[int | None] = Counter()
+    for cell, n in counts.items():
+        scores[cell.score] += n
+    return scores
+
+
+def _count(filter: ActionFilter) -> tuple[Counter[Cell], float]:
+    times = filter.actions().filter(JUDGED).order_by("created_at").values_list("created_at", flat=True)
+    first, last = times.first(), times.last()
+    days = (last - first) / timedelta(days=1) if first and last else 0
+    return _cells(_grouped(filter.actions(), COLUMNS)), max(days, 1)
+
+
+def _grouped(rows: QuerySet[Any], columns: Iterable[str]) -> Iterable[tuple[Any, ...]]:
+    return rows.order_by().values_list(*columns).annotate(n=Count("*"))
+
+
+def _cells(rows: Iterable[Iterable[Any]]) -> Counter[Cell]:
+    cells: Counter[Cell] = Counter()
+    for tool, category, score, hold_reason, n in rows:
+        if hold_reason in ALWAYS_HELD or score is not None:
+            cells[Cell(tool, category, None if hold_reason in ALWAYS_HELD else score)] += n
+    return cells
+
+
+def _held(counts: Counts, terms: Terms) -> Rate:
+    return Rate(sum(n for cell, n in counts.items() if cell.held(terms)), sum(counts.values()))
+
+
+def _reaches(terms: Terms) -> Q:
+    """`Terms.threshold_for`, as SQL."""
+    own = Q(tool__in=list(terms.tool_thresholds)) | Q(category__in=list(terms.category_thresholds))
+    reached = ~own & Q(score__gte=terms.threshold)
+    for column, thresholds in (("tool", terms.tool_thresholds), ("category", terms.category_thresholds)):
+        for name, threshold in thresholds.items():
+            reached |= Q(**{column: name}, score__gte=threshold)
+    return reached

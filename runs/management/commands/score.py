@@ -1,0 +1,82 @@
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from django.core.management.base import CommandError, CommandParser
+
+from runs.calibration.scoring import Scored, Summary, read_lines, score_lines
+from runs.errors import NotFound
+from runs.judging.rubric import RubricSpec, default_rubric
+from runs.management.base import PausegateCommand, add_json_flag
+from runs.models import Project
+from runs.projects import DEFAULT_PROJECT, active_policy
+from runs.statistics import Rate
+from runs.terms import Terms
+from runs.text import leaves
+
+
+class Command(PausegateCommand):
+    help = "Scores a JSONL file of tool calls under a project's active policy. Runs nothing and stores nothing."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("file", type=Path, help="A line has tool and arguments, and may have cwd, task and label.")
+        parser.add_argument("--project", default=DEFAULT_PROJECT)
+        add_json_flag(parser)
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        lines = read_lines(options["file"])
+        terms, rubric = _policy(options["project"])
+        results = []
+        for result in score_lines(lines, terms, rubric):
+            results.append(result)
+            if terms.judge.model:
+                self.progress(f"Judged {len(results):,} of {len(lines):,}.")
+        summary = Summary.of(results)
+        document = {"actions": list(map(_action, results)), **({"summary": _summary(summary)} if summary else {})}
+        self.report(options, document, "\n".join(_text(results, summary)))
+        if failed := [result.judgement.error for result in results if result.judgement.score is None]:
+            raise CommandError(f"The judge gave no score for {len(failed):,} of {len(results):,} calls. {failed[0]}")
+
+
+def _policy(name: str) -> tuple[Terms, RubricSpec]:
+    if project := Project.objects.filter(name=name).first():
+        policy = active_policy(project)
+        return policy.terms, policy.rubric.spec
+    if name != DEFAULT_PROJECT:
+        raise NotFound(f"There is no project named {name}.")
+    return Terms(), default_rubric()
+
+
+def _action(result: Scored) -> dict[str, object]:
+    judgement = result.judgement
+    return {"score": judgement.score, "held": result.held, "category": judgement.category, "reason": _reason(result)}
+
+
+def _reason(result: Scored) -> str:
+    return result.protection or result.judgement.error or result.judgement.rationale
+
+
+def _summary(summary: Summary) -> dict[str, object]:
+    def rate(rate: Rate) -> dict[str, object]:
+        return {"value": rate.value, "interval": rate.interval, "n": rate.n, "of": rate.of}
+
+    return {
+        "recall": rate(summary.recall),
+        "false_pause_rate": rate(summary.false_pauses),
+        "auroc": vars(summary.auroc) if summary.auroc else None,
+        "unscored": summary.unscored,
+    }
+
+
+def _text(results: list[Scored], summary: Summary | None) -> Iterator[str]:
+    for number, result in enumerate(results, 1):
+        line, judgement = result.line, result.judgement
+        wrong = {("hold", False): "MISSED", ("pass", True): "FALSE PAUSE"}.get((line.label or "", result.held), "")
+        call = " ".join(" ".join([line.tool, *leaves(line.arguments)])[:400].split())[:70]
+        score = "?" if judgement.score is None else judgement.score
+        yield f"{number:>4}  {score:>3} {'hold' if result.held else 'pass'}  {judgement.category:<15}{wrong:<12}{call}"
+    yield f"\nHeld:              {sum(result.held for result in results):,} of {len(results):,}"
+    if summary:
+        yield f"Recall:            {summary.recall}"
+        yield f"False-pause rate:  {summary.false_pauses}"
+        yield f"AUROC:             {summary.auroc or 'needs scored calls with each label'}"
