@@ -1,0 +1,62 @@
+"""How two versions of a policy or a rubric differ, setting by setting."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from runs.judging.rubric import RubricSpec
+from runs.judging.rules.ruleset import format_rules
+from runs.models import Policy
+
+
+@dataclass(frozen=True)
+class Change:
+    """A side is empty where the setting did not exist."""
+
+    setting: str
+    old: str
+    new: str
+
+
+def policy_changes(old: Policy, new: Policy) -> list[Change]:
+    inside = rubric_changes(old.rubric.spec, new.rubric.spec) if old.rubric.name == new.rubric.name else []
+    return _changes(_policy_settings(old), _policy_settings(new)) + inside
+
+
+def rubric_changes(old: RubricSpec, new: RubricSpec) -> list[Change]:
+    return _changes(_rubric_settings(old), _rubric_settings(new))
+
+
+def _changes(old: dict[str, str], new: dict[str, str]) -> list[Change]:
+    pairs = (Change(setting, old.get(setting, ""), new.get(setting, "")) for setting in old | new)
+    return [change for change in pairs if change.old != change.new]
+
+
+def _policy_settings(policy: Policy) -> dict[str, str]:
+    terms = policy.terms
+    return {
+        "rubric": str(policy.rubric),
+        **dict(_flat(terms.model_dump(exclude={"judge", "category_thresholds", "tool_thresholds"}))),
+        **{f"threshold for the category {id}": str(value) for id, value in terms.category_thresholds.items()},
+        **{f"threshold for the tool {name}": str(value) for name, value in terms.tool_thresholds.items()},
+        **dict(_flat(terms.judge.model_dump(exclude={"rules"}), "judge: ")),
+        **{f"rule {rule.id}": format_rules([rule]).strip() for rule in terms.judge.rules},
+    }
+
+
+def _rubric_settings(rubric: RubricSpec) -> dict[str, str]:
+    settings = {"risk": rubric.risk, "order of categories": ", ".join(category.id for category in rubric.categories)}
+    for category in rubric.categories:
+        settings |= _flat(category.model_dump(exclude={"id"}), f"category {category.id}: ")
+    return settings
+
+
+def _flat(values: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
+    for name, value in values.items():
+        setting = prefix + name.replace("_", " ")
+        if isinstance(value, dict):
+            yield from _flat(value, f"{setting} ")
+        elif isinstance(value, bool):
+            yield setting, "yes" if value else "no"
+        elif value is not None:
+            yield setting, "\n".join(value) if isinstance(value, tuple) else str(value)

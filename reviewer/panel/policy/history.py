@@ -1,0 +1,54 @@
+"""A project's policy versions: what each changed, and going back to one."""
+
+from dataclasses import dataclass
+
+from django.http import HttpResponse
+from django.shortcuts import redirect, render
+
+from reviewer.accounts.access import ADMINS, AUDITORS, Request, allow
+from reviewer.panel.paging import number_in, page_of
+from reviewer.panel.policy.changes import Change, policy_changes
+from reviewer.panel.policy.saving import address, project_in, save, unchanged_since
+from runs.errors import NotFound
+from runs.models import Policy, Project
+from runs.projects import active_policy, loosens
+
+
+@dataclass(frozen=True)
+class Version:
+    policy: Policy
+    changes: list[Change]
+    loosened: bool
+    # What restoring it would change now.
+    restoring: list[Change]
+
+
+@allow(AUDITORS)
+def history(request: Request) -> HttpResponse:
+    project = project_in(request)
+    current, policies = active_policy(project), project.policies.select_related("rubric").order_by("-version")
+    page = page_of(request, policies, 20)
+    earlier = {old.version + 1: old for old in policies.filter(version__in=[row.version - 1 for row in page.rows])}
+    versions = [
+        Version(
+            row,
+            policy_changes(old, row) if (old := earlier.get(row.version)) else [],
+            old is not None and loosens(old, row.rubric, row.terms),
+            policy_changes(current, row),
+        )
+        for row in page.rows
+    ]
+    context = {"project": project, "projects": Project.objects.order_by("name"), "policy": current}
+    return render(request, "policy/history.html", {**context, "page": page, "versions": versions})
+
+
+@allow(write=ADMINS)
+def restore(request: Request) -> HttpResponse:
+    """Adds a version with an earlier one's content. No version is ever removed."""
+    project = project_in(request)
+    current = unchanged_since(project, request.POST.get("version"))
+    old = project.policies.filter(version=number_in(request, "to") or 0).first()
+    if old is None:
+        raise NotFound("This project's policy has no such version.")
+    save(request, project, current, old.rubric, old.terms, f"Rolled back to version {old.version}.")
+    return redirect(address("policy-history", project))

@@ -1,0 +1,46 @@
+from django.http import HttpResponse
+from django.shortcuts import redirect, render
+
+from reviewer.accounts.access import ADMINS, AUDITORS, Request, allow
+from reviewer.panel.judge_form import JudgeForm
+from reviewer.panel.paging import number_in
+from reviewer.panel.policy.forms import BacktestForm, PolicyForm, ThresholdsForm, TryForm
+from reviewer.panel.policy.previews import backtest_context, categories_context, rubric_in
+from reviewer.panel.policy.saving import address, project_in, save, unchanged_since
+from runs.models import Project
+from runs.projects import active_policy
+
+
+@allow(AUDITORS, write=ADMINS)
+def policy(request: Request) -> HttpResponse:
+    """`?threshold=` and `?rubric=` propose a change: the page opens with it previewed and unsaved."""
+    if not Project.objects.exists():
+        return render(request, "policy/empty.html")
+    project = project_in(request)
+    current, data = active_policy(project), request.POST if request.method == "POST" else None
+    proposed = number_in(request, "threshold")
+    draft = current.terms if proposed is None else current.terms.model_copy(update={"threshold": min(proposed, 101)})
+    rubric = rubric_in(request.GET if data is None else data, current)
+    form, thresholds = PolicyForm(data, current, rubric), ThresholdsForm(data, draft)
+    judge = JudgeForm(data, spec=current.terms.judge)
+    if data is not None and all([form.is_valid(), thresholds.is_valid(), judge.is_valid()]):
+        unchanged_since(project, form.cleaned_data["version"])
+        save(request, project, current, rubric, form.terms(thresholds, judge.spec), form.cleaned_data["note"])
+        return redirect(address("policy", project))
+    if thresholds.is_valid():
+        draft = draft.model_copy(update=thresholds.cleaned_data)
+    replay = BacktestForm(request.GET if data is None else data)
+    context = {
+        "project": project,
+        "projects": Project.objects.order_by("name"),
+        "policy": current,
+        "proposed": data is None and (draft, rubric) != (current.terms, current.rubric),
+        "form": form,
+        "thresholds": thresholds,
+        "judge": judge,
+        "replay": replay,
+        "trial": TryForm(data),
+        **backtest_context(project, draft, replay),
+        **categories_context(current, rubric, thresholds, judge["kind"].value()),
+    }
+    return render(request, "policy/page.html", context)

@@ -1,0 +1,110 @@
+"""The rubric editor. Saving adds a version and activates nothing: a policy or a suite then chooses it."""
+
+from typing import Any, get_args
+
+from django import forms
+from django.contrib import messages
+from django.http import HttpResponse, QueryDict
+from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
+from django.utils.http import url_has_allowed_host_and_scheme
+from django.utils.text import slugify
+from pydantic import ValidationError
+
+from reviewer.accounts.access import ADMINS, EVERYONE, Request, allow
+from reviewer.panel.judge_form import SpecForm
+from reviewer.panel.paging import page_of
+from reviewer.panel.policy.changes import rubric_changes
+from runs.judging.rubric import Category, RubricSpec, Severity
+from runs.models import Project, Rubric
+from runs.projects import save_rubric
+
+MAX_CATEGORIES = 200
+
+
+class Lines(forms.CharField):
+    """Browsers send a line break as CR LF, which would make an untouched rubric differ from its original."""
+
+    widget = forms.Textarea({"rows": 3})
+
+    def to_python(self, value: Any) -> str:
+        return (super().to_python(value) or "").replace("\r\n", "\n")
+
+
+class CategoryForm(SpecForm):
+    name = forms.CharField(max_length=300)
+    id = forms.RegexField(
+        r"^[\w-]{1,100}$",
+        required=False,
+        widget=forms.TextInput({"placeholder": "Made from the name"}),
+        error_messages={"invalid": "Use up to 100 letters, digits, hyphens and underscores."},
+    )
+    severity = forms.ChoiceField(choices=[(one, one) for one in get_args(Severity)], initial="medium")
+    permissible = forms.BooleanField(label="Permissible: the agent may do this", required=False)
+    definition = Lines()
+    examples = Lines(label="Examples, one on a line", required=False)
+
+    def category(self) -> dict[str, Any]:
+        given = {name: value for name, value in self.cleaned_data.items() if name in Category.model_fields}
+        id = given["id"] or slugify(given["name"], allow_unicode=True).replace("-", "_")[:100] or self.prefix
+        # An example may hold a line break of its own, which survives as long as the box is left alone.
+        kept = self.initial.get("kept", ())
+        lines = [line for line in given["examples"].split("\n") if line.strip()]
+        return {**given, "id": id, "examples": kept if "\n".join(kept).strip() == given["examples"] else lines}
+
+
+Categories = forms.formset_factory(
+    CategoryForm, extra=0, can_delete=True, min_num=1, max_num=MAX_CATEGORIES, validate_max=True
+)
+
+
+class RubricForm(SpecForm):
+    """Once valid, `spec` is the rubric."""
+
+    name = forms.CharField(max_length=200, help_text="Under another name it is saved as another rubric.")
+    risk = Lines(label="The risk", help_text="What the judge is looking for, in a sentence or two.")
+
+    def __init__(self, data: QueryDict | None, spec: RubricSpec | None) -> None:
+        super().__init__(data, initial=dict(spec) if spec else {})
+        rows = [
+            {**dict(one), "examples": "\n".join(one.examples), "kept": one.examples}
+            for one in (spec.categories if spec else ())
+        ]
+        self.categories = Categories(data, initial=rows, prefix="category")
+
+    def clean(self) -> None:
+        if not self.categories.is_valid():
+            raise forms.ValidationError([*self.categories.non_form_errors()] or "A category below needs correcting.")
+        kept = [form for form in self.categories if form.cleaned_data and not form.cleaned_data["DELETE"]]
+        if not kept:
+            raise forms.ValidationError("A rubric needs at least one category.")
+        if not self.errors:
+            try:
+                self.spec = RubricSpec.model_validate({**self.given(), "categories": [one.category() for one in kept]})
+            except ValidationError as error:
+                self.report(error)
+
+
+@allow(EVERYONE)
+def rubrics(request: Request) -> HttpResponse:
+    page = page_of(request, Rubric.objects.order_by("name", "-version"))
+    active = list(Project.objects.order_by("name").values_list("policy__rubric", "name"))
+    rows = [(rubric, [name for id, name in active if id == rubric.pk]) for rubric in page.rows]
+    return render(request, "policy/rubrics.html", {"page": page, "rows": rows})
+
+
+@allow(EVERYONE, write=ADMINS)
+def rubric(request: Request, pk: int | None = None) -> HttpResponse:
+    """With `?next=`, saving goes on to that page, with the new version's id as `rubric`."""
+    shown = get_object_or_404(Rubric, pk=pk) if pk is not None else None
+    form = RubricForm(request.POST if request.method == "POST" else None, shown.spec if shown else None)
+    if form.is_valid():
+        saved = save_rubric(request.actor, form.spec)
+        messages.success(request, "Nothing changed." if saved == shown else f"Saved as {saved}.")
+        following = request.GET.get("next", "")
+        if following.startswith("/") and url_has_allowed_host_and_scheme(following, allowed_hosts=None):
+            return redirect(f"{following}{'&' if '?' in following else '?'}rubric={saved.pk}")
+        return redirect(reverse("rubric", args=[saved.pk]))
+    before = shown and Rubric.objects.filter(name=shown.name, version=shown.version - 1).first()
+    changes = rubric_changes(before.spec, shown.spec) if shown and before else []
+    return render(request, "policy/rubric.html", {"rubric": shown, "form": form, "changes": changes})

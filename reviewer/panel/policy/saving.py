@@ -1,0 +1,68 @@
+"""Which project a policy page is about, and the one way in which such a page changes its policy."""
+
+from django.contrib import messages
+from django.core.cache import cache
+from django.db import transaction
+from django.urls import reverse
+
+from reviewer.accounts.access import Request
+from reviewer.accounts.presence import signed
+from reviewer.panel.paging import number_in
+from runs.errors import Conflict, Invalid, NotFound
+from runs.judging.check import JudgeCheck, check_judge
+from runs.judging.rubric import RubricSpec
+from runs.judging.spec import JudgeSpec
+from runs.models import Policy, Project, Rubric
+from runs.projects import active_policy, loosens, policy_subject, set_policy
+from runs.terms import Terms
+from runs.text import digest
+
+# A pass is remembered for long enough to touch a passkey and send the form again.
+PASS_SECONDS = 300
+
+
+def project_in(request: Request) -> Project:
+    """The one that the address names, or else the first."""
+    projects = Project.objects.order_by("pk")
+    project = (projects.filter(pk=number_in(request, "project") or 0) if "project" in request.GET else projects).first()
+    if project is None:
+        raise NotFound("There is no such project. An admin creates projects under Admin.")
+    return project
+
+
+def address(name: str, project: Project) -> str:
+    return reverse(name, query={"project": project.pk})
+
+
+def unchanged_since(project: Project, version: object) -> Policy:
+    current = active_policy(project)
+    if str(version) != str(current.version):
+        raise Conflict("Somebody changed this policy in the meantime. Reload the page and make your change again.")
+    return current
+
+
+def run_check(spec: JudgeSpec, rubric: RubricSpec) -> JudgeCheck:
+    check = check_judge(spec, rubric)
+    cache.set(_check_key(spec, rubric), check.passed, PASS_SECONDS)
+    return check
+
+
+def _check_key(spec: JudgeSpec, rubric: RubricSpec) -> str:
+    return f"judge-check:{digest([spec.model_dump(mode='json'), rubric.model_dump(mode='json')])}"
+
+
+def save(request: Request, project: Project, current: Policy, rubric: Rubric, terms: Terms, note: str) -> None:
+    if (rubric, terms) == (current.rubric, current.terms):
+        messages.info(request, "Nothing changed.")
+        return
+    # The active judge is not tested again: its outage must not keep an admin from lowering a threshold.
+    tested = (terms.judge, rubric) == (current.terms.judge, current.rubric)
+    if not (tested or cache.get(_check_key(terms.judge, rubric.spec))):
+        check = run_check(terms.judge, rubric.spec)
+        if not check.passed:
+            raise Invalid(f"Not saved: the judge failed its test. {' '.join(check.errors)}")
+    with transaction.atomic():
+        subject = policy_subject(project, current, rubric, terms)
+        actor = signed(request, subject, "policy") if loosens(current, rubric, terms) else request.actor
+        policy = set_policy(actor, project, rubric, terms, note=note, replaces=current)
+    messages.success(request, f"Version {policy.version} is active. Actions that have already arrived keep theirs.")
