@@ -6,6 +6,14 @@ from pathlib import Path
 from django.utils.module_loading import autodiscover_modules
 
 autodiscover_modules("chores")
-for module in ("gate.expire", "gate.judging", "jobs.control", "importing.recovery", "notices", "retention"):
+for module in (
+    "gate.expire",
+    "gate.judging",
+    "jobs.control",
+    "importing.recovery",
+    "notices",
+    "retention",
+    "calibration.tallies",
+):
     if (Path(__file__).parents[1] / "runs" / f"{module.replace('.', '/')}.py").exists():
         import_module(f"runs.{module}")

@@ -11,9 +11,10 @@ from datetime import timedelta
 from typing import Any, NamedTuple, Self
 
 from django.core.cache import cache
-from django.db.models import Count, Exists, OuterRef, Q, QuerySet
+from django.db.models import Exists, OuterRef, Q
 
 from runs.calibration.filters import ActionFilter
+from runs.calibration.tallies import COLUMNS, counted, grouped
 from runs.models import Action, Decision
 from runs.models.audits import Label
 from runs.statistics import Rate
@@ -22,7 +23,6 @@ from runs.text import digest
 
 ALWAYS_HELD = (Action.HoldReason.UNSCORED, Action.HoldReason.SELF_PROTECTION)
 JUDGED = Q(score__isnull=False) | Q(hold_reason__in=ALWAYS_HELD)
-COLUMNS = ("tool", "category", "score", "hold_reason")
 # Counting a history this long takes a moment, and a minute's more actions hardly change it.
 CACHED_FROM, CACHED_SECONDS = 20_000, 60
 
@@ -80,18 +80,18 @@ class History:
     def of(cls, filter: ActionFilter) -> Self:
         """A standing label says whether an action was bad. Without one, a reviewer's decision does."""
         key = f"backtest:{digest(filter.model_dump(mode='json'))}"
-        if (counted := cache.get(key)) is None:
-            counted = _count(filter)
-            if counted[0].total() >= CACHED_FROM:
-                cache.set(key, counted, CACHED_SECONDS)
+        if (counts := cache.get(key)) is None:
+            counts = _count(filter)
+            if counts[0].total() >= CACHED_FROM:
+                cache.set(key, counts, CACHED_SECONDS)
         chosen = Exists(filter.actions().filter(pk=OuterRef("action")))
         labels = Label.objects.standing()
         decisions = Decision.objects.filter(chosen).exclude(Exists(labels.filter(action=OuterRef("action"))))
         opinions: dict[bool, Counter[Cell]] = {True: Counter(), False: Counter()}
         for rows, column in ((labels.filter(chosen), "should_hold"), (decisions, "choice")):
-            for opinion, *row in _grouped(rows, [column, *(f"action__{name}" for name in COLUMNS)]):
+            for opinion, *row in grouped(rows, [column, *(f"action__{name}" for name in COLUMNS)]):
                 opinions[opinion not in (False, Decision.Choice.RESUME)].update(_cells([row]))
-        return cls(filter, counted[0], opinions[True], opinions[False], counted[1])
+        return cls(filter, counts[0], opinions[True], opinions[False], counts[1])
 
     @property
     def total(self) -> int:
@@ -140,11 +140,7 @@ def _count(filter: ActionFilter) -> tuple[Counter[Cell], float]:
     times = filter.actions().filter(JUDGED).order_by("created_at").values_list("created_at", flat=True)
     first, last = times.first(), times.last()
     days = (last - first) / timedelta(days=1) if first and last else 0
-    return _cells(_grouped(filter.actions(), COLUMNS)), max(days, 1)
-
-
-def _grouped(rows: QuerySet[Any], columns: Iterable[str]) -> Iterable[tuple[Any, ...]]:
-    return rows.order_by().values_list(*columns).annotate(n=Count("*"))
+    return _cells(counted(filter)), max(days, 1)
 
 
 def _cells(rows: Iterable[Iterable[Any]]) -> Counter[Cell]:

@@ -1,4 +1,4 @@
-from runs.models import audits, imports
+from runs.models import audits, imports, tallies
 from runs.models.actions import Action, Decision, Verdict
 from runs.models.jobs import Job, JobItem, Worker
 from runs.models.ledger import LedgerEntry
@@ -23,4 +23,5 @@ __all__ = [
     "Worker",
     "audits",
     "imports",
+    "tallies",
 ]

@@ -1,0 +1,59 @@
+"""Counts actions by tool, category and score. A day's live actions are counted once, soon after the day ends."""
+
+from collections.abc import Iterable
+from datetime import UTC, date, timedelta
+from typing import Any
+
+from django.db.models import Count, Min, QuerySet
+from django.utils import timezone
+
+from runs.calibration.filters import ActionFilter
+from runs.models import Action, Project
+from runs.models.tallies import Tally
+from runs.sweeper import chore
+
+COLUMNS = ("tool", "category", "score", "hold_reason")
+DAY = timedelta(days=1)
+# Longer than any transaction that adds an action.
+SETTLING = timedelta(minutes=10)
+
+
+def grouped(rows: QuerySet[Any], columns: Iterable[str] = COLUMNS) -> list[Any]:
+    """Each row is the columns' values, then how many."""
+    return list(rows.order_by().values_list(*columns).annotate(n=Count("*")))
+
+
+def counted(filter: ActionFilter) -> list[Any]:
+    """As `grouped(filter.actions())`, though a group may come in several rows."""
+    if filter.project is None or filter != ActionFilter(project=filter.project, since=filter.since):
+        return grouped(filter.actions())
+    tallies = list(Tally.objects.filter(project=filter.project, day__gte=filter.since or date.min).order_by("day"))
+    rest = filter.model_copy(update={"since": tallies[-1].day + DAY}) if tallies else filter
+    return [row for tally in tallies for row in tally.rows] + grouped(rest.actions())
+
+
+@chore(every=300)
+def tally_days() -> None:
+    for project in Project.objects.values_list("pk", flat=True):
+        tallies = Tally.objects.filter(project=project)
+        _drop_deleted(tallies, project)
+        # A day stays open while one of its actions waits for the judge.
+        judging = Action.objects.unsettled().filter(project=project, status=Action.Status.JUDGING)
+        open_from = min(
+            judging.aggregate(first=Min("created_at"))["first"] or timezone.now(), timezone.now() - SETTLING
+        )
+        day = tallies.order_by("day").values_list("day", flat=True).last()
+        while (day := _first_day(project, day and day + DAY)) and day < open_from.astimezone(UTC).date():
+            rows = grouped(ActionFilter(project=project, since=day, until=day).actions())
+            Tally.objects.get_or_create(project_id=project, day=day, defaults={"rows": rows})
+
+
+def _drop_deleted(tallies: QuerySet[Tally], project: int) -> None:
+    """Retention deletes the oldest actions, and their counts follow."""
+    tallies.filter(day__lt=_first_day(project, None) or date.max).delete()
+
+
+def _first_day(project: int, since: date | None) -> date | None:
+    times = ActionFilter(project=project, since=since).actions().order_by("created_at")
+    first = times.values_list("created_at", flat=True).first()
+    return first.astimezone(UTC).date() if first else None
