@@ -119,8 +119,12 @@ class OpenCalls:
         calls = self.by_id[result.call_id]
         if not calls:
             return
+        near = calls[-REACH:]
+        # Where the transcript has since named another call by this id, the one that was asked about is not what ran.
+        renamed = {one.agent: one.seq for one in near if one.stage == Event.Stage.UNASKED}
         call = max(
-            calls[-REACH:], key=lambda one: (not self._blind_spot(one, result), one.agent == result.agent, one.seq)
+            (one for one in near if one.key or one.seq > renamed.get(one.agent, 0)),
+            key=lambda one: (not self._blind_spot(one, result), one.agent == result.agent, one.seq),
         )
         calls.remove(call)
         spot = self._blind_spot(call, result)
