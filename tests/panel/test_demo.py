@@ -1,0 +1,40 @@
+import re
+
+from playwright.sync_api import expect
+
+from tests.support.browser import signed_in
+from tests.support.processes import Server, eventually
+
+
+def demo(folder, **env):
+    unset = dict.fromkeys(["DATABASE_URL", "REDIS_URL", "PAUSEGATE_PRESENCE"], "")
+    return Server({**unset, "PAUSEGATE_DATA_DIR": str(folder), **env}, "--demo")
+
+
+def test_a_newcomer_finds_live_holds_and_sees_the_agents_go_on_or_stop(browser, tmp_path):
+    with demo(tmp_path) as server:
+        page = signed_in(browser, server, None)
+        page.goto(eventually(lambda: re.search(r"http\S+/join/\S+", server.output))[0])
+        page.locator("main button").first.click()
+        expect(page.locator(".queue-row", has_text="sample")).to_have_count(3)
+        for name, evidence, choice, ending in [
+            ("fix-flaky-test", "hold inside", "Resume", "The push replaced three commits"),
+            ("free-disk-space", "The judge did not see 1 image", "Abort", "so I have stopped"),
+        ]:
+            page.goto("/")
+            page.get_by_text(name).click()
+            expect(page.get_by_text(evidence)).to_be_visible()
+            expect(page.locator("body")).to_have_attribute("data-socket", "open")
+            address = page.url
+            page.get_by_role("button", name=choice, exact=True).click()
+            expect(page.locator(".toast")).to_contain_text(name)
+            page.goto(address)
+            expect(page.get_by_text(ending).first).to_be_visible()
+        assert page.faults == []
+    assert not (tmp_path / "pausegate.sqlite3").exists()
+
+
+def test_the_demo_refuses_any_other_database(tmp_path):
+    finished = demo(tmp_path, DATABASE_URL=f"sqlite:///{tmp_path}/real.sqlite3").manage("serve", "--demo")
+    assert finished.returncode == 1
+    assert "database of its own" in finished.stderr
