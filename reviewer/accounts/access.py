@@ -5,14 +5,15 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from django.contrib.auth.views import redirect_to_login
-from django.http import HttpRequest, HttpResponse, HttpResponseNotAllowed
+from django.http import HttpRequest, HttpResponse, HttpResponseNotAllowed, JsonResponse
 from django.shortcuts import render
 from django.utils.cache import add_never_cache_headers
 from django_htmx.http import HttpResponseClientRedirect
 from django_htmx.middleware import HtmxDetails
 
-from reviewer.accounts import presence
-from reviewer.accounts.models import Role, User
+from reviewer.accounts import presence, refusals
+from reviewer.accounts.ceremonies import PasskeyNeeded
+from reviewer.accounts.models import Reason, Role, User
 from reviewer.api.errors import STATUS
 from runs.actors import Actor
 from runs.errors import Forbidden, Problem
@@ -58,6 +59,10 @@ class AccessMiddleware:
 
     def __call__(self, request: Request) -> HttpResponse:
         response = self.get_response(request)
+        # By now the view's transaction has ended, so its rollback cannot undo these.
+        refusals.record_outcome(request)
+        if response.status_code >= 400:
+            presence.refund_token(request)
         if request.htmx and response.status_code == 302:
             response = HttpResponseClientRedirect(response["Location"])
         if request.htmx and request.method == "POST" and request.user.is_authenticated:
@@ -76,12 +81,15 @@ class AccessMiddleware:
         if roles == PUBLIC:
             return None
         if not request.user.is_authenticated:
+            if request.method == "POST" or refusals.bearer(request):
+                refusals.mark(request, Reason.SIGNED_OUT)
             return redirect_to_login(request.htmx.current_url_abs_path or request.get_full_path())
         if roles is None:
             return HttpResponseNotAllowed([method for method, allowed in by_method.items() if allowed])
         try:
             if request.user.role not in roles:
-                raise Forbidden(f"This needs the {' or '.join(sorted(roles))} role. Yours is {request.user.role}.")
+                needs = f"This needs the {' or '.join(sorted(roles))} role. Yours is {request.user.role}."
+                raise refusals.refuse(request, Reason.ROLE, needs) if request.method == "POST" else Forbidden(needs)
             if request.method == "POST":
                 request.actor = presence.check_keystroke(request)
         except Problem as problem:
@@ -89,9 +97,21 @@ class AccessMiddleware:
         return None
 
     def process_exception(self, request: Request, problem: Exception) -> HttpResponse | None:
-        if not isinstance(problem, Problem):
-            return None
-        status = STATUS.get(problem.code, 400)
-        if request.htmx:
-            return HttpResponse(visible(str(problem)), status=status, content_type="text/plain; charset=utf-8")
-        return render(request, "problem.html", {"problem": problem}, status=status)
+        if isinstance(problem, PasskeyNeeded):
+            return JsonResponse(problem.prompt, status=428)
+        return _explain(request, problem) if isinstance(problem, Problem) else None
+
+
+def csrf_failure(request: Request, reason: str = "") -> HttpResponse:
+    message = (
+        "Refused: this form is out of date or came from another site. Reload the page and try again. "
+        "Behind a proxy, set PAUSEGATE_PUBLIC_URL to the address that the browser shows."
+    )
+    return _explain(request, refusals.refuse(request, Reason.CSRF, message))
+
+
+def _explain(request: Request, problem: Problem) -> HttpResponse:
+    status = STATUS.get(problem.code, 400)
+    if request.htmx:
+        return HttpResponse(visible(str(problem)), status=status, content_type="text/plain; charset=utf-8")
+    return render(request, "problem.html", {"problem": problem}, status=status)

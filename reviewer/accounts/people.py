@@ -1,20 +1,31 @@
-"""Writes to users and their one-time links."""
+"""Writes to users and their one-time links. A user's row is locked before the ledger."""
 
 import secrets
 from datetime import timedelta
 
+from django.contrib.auth.hashers import make_password
 from django.db import IntegrityError, transaction
+from django.db.models import Q, QuerySet
 from django.urls import reverse
 from django.utils import timezone
 
-from reviewer.accounts.models import Role, SigninLink, User
+from reviewer.accounts.credentials import add_passkey, end_sessions, remove_passkeys, set_password
+from reviewer.accounts.models import Passkey, Role, SigninLink, User
 from runs.actors import CONSOLE, Actor
+from runs.announce import announce
 from runs.errors import Conflict, NotFound
 from runs.keys import secret_hash
 from runs.ledger.append import record
+from runs.text import digest, storable
 
 FIRST_ADMIN = "admin"
 LINK_LIFE = timedelta(days=1)
+TAKEN = "There is already a user named {}."
+
+
+def person_subject(change: str, username: str, role: str) -> str:
+    """What a passkey signs to invite, reactivate or issue a link to a user, or to give them this role."""
+    return digest(["person", change, username, role])
 
 
 def create_user(actor: Actor, username: str, role: str) -> User:
@@ -22,23 +33,38 @@ def create_user(actor: Actor, username: str, role: str) -> User:
     user.set_unusable_password()
     try:
         with transaction.atomic():
+            check_free(username)
             user.save()
-            record("user.created", actor, user=user.pk, role=role)
+            record("user.created", actor, user=user.pk, role=role, subject=person_subject("invite", username, role))
     except IntegrityError as error:
-        raise Conflict(f"There is already a user named {username}.", field="username") from error
+        raise Conflict(TAKEN.format(username), field="username") from error
     return user
 
 
+def check_free(username: str) -> None:
+    if User.objects.filter(username__iexact=username).exists():
+        raise Conflict(TAKEN.format(username), field="username")
+
+
+@transaction.atomic
+def invite(actor: Actor, username: str, role: str) -> tuple[User, str]:
+    user = create_user(actor, username, role)
+    return user, issue_link(actor, user, "invite")
+
+
+def admins() -> QuerySet[User]:
+    return User.objects.filter(role=Role.ADMIN, is_active=True).order_by("pk")
+
+
 def first_admin() -> User:
-    admins = User.objects.filter(role=Role.ADMIN, is_active=True).order_by("pk")
     try:
-        return admins.first() or create_user(CONSOLE, FIRST_ADMIN, Role.ADMIN)
+        return admins().first() or create_user(CONSOLE, FIRST_ADMIN, Role.ADMIN)
     except Conflict:
-        return admins.all()[0]
+        return admins()[0]
 
 
 def user_named(username: str) -> User:
-    user = User.objects.filter(username=username, is_active=True).first()
+    user = User.objects.filter(username=storable(username), is_active=True).first()
     if user is None and username == FIRST_ADMIN and not User.objects.exists():
         return first_admin()
     if user is None:
@@ -47,29 +73,87 @@ def user_named(username: str) -> User:
 
 
 @transaction.atomic
-def issue_link(actor: Actor, user: User) -> str:
+def change_role(actor: Actor, user: User, role: str) -> None:
+    if role != Role.ADMIN:
+        _keep_an_admin(besides=user)
+    if not User.objects.filter(pk=user.pk, is_active=True).exclude(role=role).update(role=role):
+        raise Conflict(f"{user} is deactivated or already has that role.")
+    # A link was signed for the role that its user had then.
+    _void_links(user)
+    record("user.role", actor, user=user.pk, role=role, subject=person_subject("role", user.username, role))
+    announce(f"user:{user.pk}")
+
+
+@transaction.atomic
+def deactivate(actor: Actor, user: User) -> None:
+    _keep_an_admin(besides=user)
+    if not User.objects.filter(pk=user.pk, is_active=True).update(is_active=False):
+        raise Conflict(f"{user} is already deactivated.")
+    end_sessions(user)
+    _void_links(user)
+    record("user.deactivated", actor, user=user.pk)
+
+
+@transaction.atomic
+def reactivate(actor: Actor, user: User) -> str:
+    """They start again from the link returned: their old password and passkeys may be why they were deactivated."""
+    inactive = User.objects.filter(pk=user.pk, is_active=False)
+    if not inactive.update(is_active=True, password=make_password(None), sso_identity=None):
+        raise Conflict(f"{user} is already active.")
+    remove_passkeys(actor, user, list(user.passkeys.all()))
+    record("user.reactivated", actor, user=user.pk, subject=person_subject("reactivate", user.username, user.role))
+    return issue_link(actor, user, "reactivate")
+
+
+def _keep_an_admin(besides: User) -> None:
+    """The lock makes two admins who remove each other take turns."""
+    if list(admins().select_for_update(no_key=True)) == [besides]:
+        raise Conflict(f"{besides} is the only admin. Make somebody else an admin first.")
+
+
+@transaction.atomic
+def issue_link(actor: Actor, user: User, change: str = "link") -> str:
     """The link's path."""
     secret = secrets.token_urlsafe(32)
-    SigninLink.objects.create(user=user, secret_hash=secret_hash(secret), expires_at=timezone.now() + LINK_LIFE)
-    record("link.issued", actor, user=user.pk)
+    entry = record("link.issued", actor, user=user.pk, subject=person_subject(change, user.username, user.role))
+    SigninLink.objects.create(
+        user=user,
+        secret_hash=secret_hash(secret),
+        issued_by_id=actor.user_id,
+        warrant=entry.seq if actor.kind == "console" or actor.proof.get("level") == "passkey" else None,
+        expires_at=timezone.now() + LINK_LIFE,
+    )
     return reverse("join", args=[secret])
 
 
+def open_links() -> QuerySet[SigninLink]:
+    return SigninLink.objects.filter(used_at=None, expires_at__gt=timezone.now(), user__is_active=True)
+
+
 def open_link(secret: str) -> SigninLink:
-    links = SigninLink.objects.filter(used_at=None, expires_at__gt=timezone.now(), user__is_active=True)
-    link = links.select_related("user").filter(secret_hash=secret_hash(secret)).first()
+    link = open_links().select_related("user").filter(secret_hash=secret_hash(secret)).first()
     if link is None:
         raise NotFound("This link was already used or has expired. Ask an admin for another, or run signin_link.")
     return link
 
 
 @transaction.atomic
-def use_link(link: SigninLink, password: str) -> User:
-    """Spends every link that the user has."""
-    if not SigninLink.objects.filter(user=link.user, used_at=None).update(used_at=timezone.now()):
+def use_link(link: SigninLink, *, hashed: str = "", passkey: Passkey | None = None, replace: bool = False) -> User:
+    """Spends every link that the user has. With `replace`, their earlier passkeys are removed."""
+    user = User.objects.select_for_update(no_key=True).get(pk=link.user_id)
+    if not open_links().filter(pk=link.pk).exists():
         raise Conflict("This link was already used.")
-    if password:
-        link.user.set_password(password)
-        link.user.save(update_fields=["password"])
-    record("link.used", Actor("user", link.user.username, link.user.pk), user=link.user.pk)
-    return link.user
+    user.links.filter(used_at=None).update(used_at=timezone.now())
+    if replace:
+        remove_passkeys(user.actor, user, list(user.passkeys.all()))
+    record("link.used", user.actor, user=user.pk)
+    if hashed:
+        set_password(user.actor, user, hashed)
+    if passkey:
+        add_passkey(user.actor, passkey, link)
+    return user
+
+
+def _void_links(user: User) -> None:
+    """Those for the user, and those that they issued and may have kept."""
+    SigninLink.objects.filter(Q(user=user) | Q(issued_by=user), used_at=None).update(used_at=timezone.now())

@@ -1,18 +1,22 @@
 """Checks that a write comes from a present person. `keystroke` is a tripwire: its evidence can be forged."""
 
 import secrets
+from dataclasses import replace
 from datetime import timedelta
 from typing import TYPE_CHECKING
 
 from django.conf import settings
 from django.core import signing
-from django.db import IntegrityError, transaction
+from django.db import transaction
 from django.http import HttpRequest
-from django.utils import timezone
 
-from reviewer.accounts.models import SpentToken
-from runs.actors import Actor
-from runs.errors import Forbidden
+from reviewer.accounts.ceremonies import assertion
+from reviewer.accounts.models import Reason, SpentToken
+from reviewer.accounts.nonces import spend
+from reviewer.accounts.refusals import refuse
+from runs.actors import CONSOLE, Actor
+from runs.ledger.append import record
+from runs.models import LedgerEntry
 
 if TYPE_CHECKING:
     from reviewer.accounts.access import Request
@@ -32,22 +36,60 @@ def form_token(request: HttpRequest, path: str) -> str:
 def check_keystroke(request: "Request") -> Actor:
     headers = request.headers
     if headers.get("Sec-Fetch-Site") != "same-origin":
-        raise Forbidden("Refused: the browser did not mark this as coming from the panel. It needs HTTPS or localhost.")
-    if headers.get("X-Presence-Automation") != "false":
-        raise Forbidden("Refused: this browser is controlled by automation. Only a person can do this.")
-    if headers.get("X-Presence-Event") not in ("click", "keydown"):
-        raise Forbidden("Refused: no real click or keystroke sent this. Only a person can do this.")
+        message = "Refused: the browser did not mark this as coming from the panel. It needs HTTPS or localhost."
+        raise refuse(request, Reason.ORIGIN, message)
+    if headers.get("X-Presence-Automation") == "true":
+        message = "Refused: this browser is controlled by automation. Only a person can do this."
+        raise refuse(request, Reason.AUTOMATION, message)
+    if headers.get("X-Presence-Event") not in ("click", "keydown") or headers.get("X-Presence-Automation") != "false":
+        message = "Refused: no real click or keystroke sent this. Only a person can do this."
+        raise refuse(request, Reason.NO_GESTURE, message)
+    _spend_token(request)
+    # Another process may have started at `passkey` since this one did, as in a rolling restart.
+    if settings.PRESENCE == "keystroke" and _recorded_level() == "passkey":
+        record_level()
+    return replace(request.user.actor, proof={"level": "keystroke"})
+
+
+@transaction.atomic
+def record_level() -> None:
+    """So that a verifier knows which entries had to be signed."""
+    if _recorded_level() != settings.PRESENCE:
+        record("presence.set", CONSOLE, level=settings.PRESENCE)
+
+
+def _recorded_level() -> str | None:
+    last = LedgerEntry.objects.filter(kind="presence.set").order_by("-seq").first()
+    return last.content["data"]["level"] if last else None
+
+
+def _spend_token(request: HttpRequest) -> None:
+    message = "Refused: this form was already sent or is out of date. Try again."
     try:
-        nonce = _signer(request, request.path).unsign(headers.get("X-Presence-Token", ""), max_age=TOKEN_LIFE)
-        with transaction.atomic():
-            SpentToken.objects.create(nonce=nonce, expires_at=timezone.now() + TOKEN_LIFE)
-    except (signing.BadSignature, IntegrityError) as error:
-        raise Forbidden("Refused: this form was already sent or is out of date. Try again.") from error
-    return Actor("user", request.user.username, request.user.pk, {"level": "keystroke"})
+        nonce = _signer(request, request.path).unsign(request.headers.get("X-Presence-Token", ""), max_age=TOKEN_LIFE)
+    except signing.BadSignature as error:
+        reason = Reason.STALE if isinstance(error, signing.SignatureExpired) else Reason.TOKEN
+        raise refuse(request, reason, message) from error
+    if not spend(nonce, TOKEN_LIFE):
+        raise refuse(request, Reason.TOKEN, message)
+    request.META["pausegate.token"] = nonce
+
+
+def refund_token(request: HttpRequest) -> None:
+    """For a write that did not happen. Keeping its token would let a flood of refusals fill the table."""
+    if nonce := request.META.get("pausegate.token"):
+        SpentToken.objects.filter(nonce=nonce).delete()
 
 
 def signed(request: "Request", subject: str, choice: str) -> Actor:
-    """The actor for a write that releases or loosens. Call it in the write's transaction."""
-    if settings.PRESENCE == "keystroke":
-        return request.actor
-    raise Forbidden("Refused: this needs a passkey.")
+    """The actor for a write that releases or loosens. Call it in the write's transaction, before anything changes."""
+    return request.actor if settings.PRESENCE == "keystroke" else signed_by_passkey(request, subject, choice)
+
+
+def signed_by_passkey(request: "Request", subject: str, choice: str) -> Actor:
+    """At either level."""
+    if not request.user.passkeys.usable().exists():
+        message = "This needs a passkey, and you have none. Your account page says how to get one."
+        raise refuse(request, Reason.NO_PASSKEY, message)
+    _, proof = assertion(request, request.user, subject, choice)
+    return replace(request.actor, proof=proof.model_dump())

@@ -1,14 +1,65 @@
-"""What `serve` prints."""
+"""What `serve` records and prints as it starts."""
+
+import os
+import shlex
+import sys
+from urllib.parse import urlsplit
 
 from django.conf import settings
+from django.core.exceptions import ValidationError
+from django.core.validators import validate_ipv46_address
 
-from reviewer.accounts.models import User
-from reviewer.accounts.people import first_admin, issue_link
+from reviewer.accounts.models import Passkey, Role
+from reviewer.accounts.people import admins, first_admin, issue_link
+from reviewer.accounts.presence import record_level
 from runs.actors import CONSOLE
+
+ADDRESS_FILE = "address"
 
 
 def welcome(base_url: str) -> str:
+    (settings.DATA_DIR / ADDRESS_FILE).write_text(base_url)
+    record_level()
     lines = [f"Pausegate is at {base_url} (presence level: {settings.PRESENCE})."]
-    if settings.DEMO or not User.objects.exclude(last_login=None).exists():
+    if settings.PUBLIC_URL and not _passkeys_can_work():
+        lines.append("Warning: passkeys need PAUSEGATE_PUBLIC_URL to be https:// with a host name, or localhost.")
+    if settings.DEMO or not _an_admin_can_work():
         lines += ["Sign in with this one-time link:", f"  {base_url}{issue_link(CONSOLE, first_admin())}"]
+        if settings.PRESENCE == "passkey":
+            lines += [
+                "It creates your passkey, on this computer, a phone, a security key or a password manager.",
+                "With none of those, restart at the weaker keystroke level:",
+                f"  {keystroke_command()}",
+            ]
     return "\n".join(lines)
+
+
+def server_address() -> str:
+    """For a command, which has no request to go by: where `serve` last listened."""
+    file = settings.DATA_DIR / ADDRESS_FILE
+    return settings.PUBLIC_URL or (file.read_text() if file.exists() else "http://localhost:8000")
+
+
+def keystroke_command() -> str:
+    """The command that started this server, at the other level."""
+    command = sys.argv if sys.argv[1:2] == ["serve"] else ["pausegate", "serve"]
+    python = [sys.executable] if command[0].endswith(".py") else []
+    kept = [name for name in ("PAUSEGATE_DATA_DIR", "PAUSEGATE_PUBLIC_URL") if os.environ.get(name)]
+    variables = [f"{name}={shlex.quote(os.environ[name])}" for name in kept]
+    return " ".join(["PAUSEGATE_PRESENCE=keystroke", *variables, shlex.join([*python, *command])])
+
+
+def _an_admin_can_work() -> bool:
+    if Passkey.objects.usable().filter(user__role=Role.ADMIN).exists():
+        return True
+    return settings.PRESENCE == "keystroke" and any(
+        admin.has_usable_password() or (admin.sso_identity and settings.OIDC_ISSUER) for admin in admins()
+    )
+
+
+def _passkeys_can_work() -> bool:
+    try:
+        validate_ipv46_address(settings.RELYING_PARTY)
+    except ValidationError:
+        return urlsplit(settings.PUBLIC_ORIGIN).scheme == "https" or settings.RELYING_PARTY.endswith("localhost")
+    return False

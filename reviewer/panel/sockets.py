@@ -3,14 +3,18 @@
 import asyncio
 import time
 from typing import Any
-from urllib.parse import urlsplit
 
 from channels.auth import get_user
+from channels.db import database_sync_to_async
 from channels.generic.websocket import AsyncJsonWebsocketConsumer
 from channels.sessions import CookieMiddleware
 from django.conf import settings
 from django.contrib.sessions.backends.db import SessionStore
+from django.http.request import split_domain_port
+from django.utils import timezone
 
+from reviewer.accounts import refusals
+from reviewer.accounts.models import Reason
 from reviewer.hub import EVERYTHING, Listener, hub
 
 PATH = "/ws/"
@@ -24,8 +28,12 @@ class Changes(AsyncJsonWebsocketConsumer):
     pump: asyncio.Task[None] | None = None
 
     async def connect(self) -> None:
-        user = await self._user() if self.scope["path"] == PATH and self._same_origin() else None
+        user = await self._user() if self.scope["path"] == PATH else None
         if user is None:
+            await self.close()
+        elif not self._same_origin():
+            attempt = refusals.Attempt(Reason.ORIGIN, user_id=user[0], route="socket")
+            await database_sync_to_async(refusals.count)(attempt, timezone.now())
             await self.close()
         else:
             await self.accept()
@@ -40,8 +48,10 @@ class Changes(AsyncJsonWebsocketConsumer):
 
     def _same_origin(self) -> bool:
         headers = {name: value.decode("latin-1") for name, value in self.scope["headers"]}
-        origin = headers.get(b"origin", "")
-        return bool(origin) and (origin == settings.PUBLIC_URL or urlsplit(origin).netloc == headers.get(b"host"))
+        origin, host = headers.get(b"origin"), headers.get(b"host", "")
+        local = split_domain_port(host)[0] in settings.LOOPBACK_HOSTS
+        own = [f"http://{host}", f"https://{host}"] if local else []
+        return bool(origin) and origin in (settings.PUBLIC_ORIGIN, *own)
 
     async def _user(self) -> tuple[int, str] | None:
         """Read afresh, so that signing out, deactivation and a change of role all show."""

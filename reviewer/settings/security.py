@@ -23,16 +23,29 @@ PRESENCE = env.str("PAUSEGATE_PRESENCE", default="") or ("keystroke" if DEMO els
 if PRESENCE not in ("keystroke", "passkey"):
     raise ImproperlyConfigured(f"PAUSEGATE_PRESENCE must be passkey or keystroke, not {PRESENCE!r}.")
 
-public = urlsplit(PUBLIC_URL)
+public = urlsplit(PUBLIC_URL.lower())
 if PUBLIC_URL and (public.scheme not in ("http", "https") or not public.hostname or public.path):
     raise ImproperlyConfigured("PAUSEGATE_PUBLIC_URL must look like https://gate.example.com, with no path.")
+https = public.scheme == "https"
+# As a browser spells it.
+PUBLIC_ORIGIN = public.geturl().removesuffix(":443" if https else ":80")
+RELYING_PARTY = public.hostname or "localhost"
 # Loopback names stay allowed, on any port, for health checks and forwarded ports.
-ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *filter(None, [public.hostname])]
-CSRF_TRUSTED_ORIGINS = [PUBLIC_URL] if PUBLIC_URL else []
-SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = public.scheme == "https"
+LOOPBACK_HOSTS = ["localhost", "127.0.0.1", "[::1]"]
+ALLOWED_HOSTS = [*LOOPBACK_HOSTS, RELYING_PARTY]
+CSRF_TRUSTED_ORIGINS = [PUBLIC_ORIGIN] if PUBLIC_URL else []
+CSRF_FAILURE_VIEW = "reviewer.accounts.access.csrf_failure"
 SESSION_COOKIE_AGE = 7 * 24 * 3600
 
+SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = https
+SECURE_SSL_HOST = public.netloc or None
+SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https") if https else None
+# On localhost it would bind every other port too.
+SECURE_HSTS_SECONDS = 365 * 24 * 3600 if https and RELYING_PARTY != "localhost" else 0
+SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
+
 MIDDLEWARE = [
+    "reviewer.accounts.proxy.assume_https",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "csp.middleware.CSPMiddleware",
@@ -76,3 +89,14 @@ AXES_RESET_ON_SUCCESS = True
 AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT = False
 AXES_DISABLE_ACCESS_LOG = True
 AXES_LOCKOUT_TEMPLATE = "accounts/locked.html"
+AXES_CLIENT_IP_CALLABLE = "reviewer.accounts.proxy.throttled_address"
+
+OIDC_ISSUER = env.str("PAUSEGATE_OIDC_ISSUER", default="")
+OIDC_CLIENT_ID = env.str("PAUSEGATE_OIDC_CLIENT_ID", default="")
+OIDC_CLIENT_SECRET = env.str("PAUSEGATE_OIDC_CLIENT_SECRET", default="")
+OIDC_CLAIM = env.str("PAUSEGATE_OIDC_CLAIM", default="") or "email"
+issuer = urlsplit(OIDC_ISSUER)
+if OIDC_ISSUER and issuer.scheme != "https" and (issuer.scheme != "http" or issuer.hostname not in LOOPBACK_HOSTS):
+    raise ImproperlyConfigured("PAUSEGATE_OIDC_ISSUER must start with https://, unless it is on loopback.")
+if bool(OIDC_ISSUER) != bool(OIDC_CLIENT_ID):
+    raise ImproperlyConfigured("Single sign-on needs both PAUSEGATE_OIDC_ISSUER and PAUSEGATE_OIDC_CLIENT_ID.")

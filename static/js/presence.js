@@ -1,4 +1,6 @@
 // Sends with each write the evidence that a person's click or key caused it.
+import { resent } from "./passkey.js";
+
 let cause = null;
 let relaying = false;
 
@@ -28,8 +30,13 @@ document.addEventListener("htmx:configRequest", ({ detail }) => {
     "X-CSRFToken": document.querySelector("meta[name=csrf-token]").content,
     "X-Presence-Token": detail.elt.dataset.token,
     "X-Presence-Event": cause?.isTrusted ? cause.type : "none",
-    "X-Presence-Automation": String(navigator.webdriver),
+    "X-Presence-Automation": String(Boolean(navigator.webdriver)),
   });
+  // The click that began it still counts when a form is sent again with a passkey's answer.
+  if (resent) {
+    Object.assign(detail.headers, resent.headers);
+    detail.parameters = resent.formData;
+  }
 });
 
 document.addEventListener("htmx:beforeOnLoad", ({ detail }) => {

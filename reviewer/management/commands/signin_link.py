@@ -1,9 +1,9 @@
 from typing import Any
 
-from django.conf import settings
 from django.core.management.base import CommandParser
 
 from reviewer.accounts.people import issue_link, user_named
+from reviewer.accounts.welcome import server_address
 from runs.actors import CONSOLE
 from runs.management.base import PausegateCommand, add_json_flag
 
@@ -16,5 +16,5 @@ class Command(PausegateCommand):
         add_json_flag(parser)
 
     def handle(self, *args: Any, **options: Any) -> None:
-        link = (settings.PUBLIC_URL or "http://localhost:8000") + issue_link(CONSOLE, user_named(options["user"]))
+        link = server_address() + issue_link(CONSOLE, user_named(options["user"]))
         self.report(options, {"link": link}, link)

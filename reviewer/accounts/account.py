@@ -1,0 +1,88 @@
+"""One's own passkeys and password."""
+
+from django import forms
+from django.contrib import messages
+from django.contrib.auth import authenticate, update_session_auth_hash
+from django.contrib.auth.hashers import make_password
+from django.db import transaction
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+
+from reviewer.accounts import credentials
+from reviewer.accounts.access import EVERYONE, Request, allow
+from reviewer.accounts.ceremonies import registration
+from reviewer.accounts.models import Reason
+from reviewer.accounts.presence import signed, signed_by_passkey
+from reviewer.accounts.refusals import refuse
+from reviewer.accounts.signin import NewPassword
+from reviewer.accounts.welcome import keystroke_command
+from runs.projects import checked_name
+from runs.text import digest
+
+
+class PasswordForm(forms.Form):
+    current = forms.CharField(
+        label="Current password", strip=False, widget=forms.PasswordInput({"autocomplete": "current-password"})
+    )
+    password = NewPassword(label="New password", strip=False, help_text="At least 10 characters.")
+
+    def __init__(self, request: Request) -> None:
+        super().__init__(request.POST if request.method == "POST" else None)
+        self.request = request
+        if not request.user.has_usable_password():
+            del self.fields["current"]
+
+    def clean_current(self) -> None:
+        # Through the sign-in's own check, so that guesses here are throttled too.
+        if not authenticate(self.request, username=self.request.user.username, password=self.cleaned_data["current"]):
+            raise forms.ValidationError("This is not your password.")
+
+
+@allow(EVERYONE, write=EVERYONE)
+def account(request: Request) -> HttpResponse:
+    form, user = PasswordForm(request), request.user
+    if form.is_valid():
+        hashed = make_password(form.cleaned_data["password"])
+        with transaction.atomic():
+            known = user.has_usable_password()
+            actor = request.actor if known else signed(request, digest(["password", user.pk]), "password")
+            credentials.set_password(actor, user, hashed)
+        return _done(request, "Your password is set, and your other sessions have ended.")
+    context = {
+        "form": form,
+        "passkeys": user.passkeys.order_by("pk"),
+        "usable": user.passkeys.usable(),
+        "restart": keystroke_command(),
+    }
+    return render(request, "accounts/account.html", context)
+
+
+@allow(write=EVERYONE)
+def add_passkey(request: Request) -> HttpResponse:
+    """Signed at both levels, or a cookie used at `keystroke` could leave a passkey behind for later."""
+    name = checked_name(request.POST.get("name", ""), "passkey")
+    enrolled = request.user.passkeys.usable()
+    if not enrolled:
+        raise refuse(request, Reason.NO_PASSKEY, "Refused: a first passkey comes from a one-time link.")
+    with transaction.atomic():
+        passkey = registration(request, request.user, enrolled)
+        passkey.name = name
+        credentials.add_passkey(signed_by_passkey(request, credentials.addition_subject(passkey), "add"), passkey)
+    messages.success(request, "The passkey is added.")
+    return redirect("account")
+
+
+@allow(write=EVERYONE)
+def remove_passkey(request: Request, pk: int) -> HttpResponse:
+    """Signed, or a copied cookie could lock its owner out."""
+    passkey = get_object_or_404(request.user.passkeys, pk=pk)
+    with transaction.atomic():
+        actor = signed(request, credentials.removal_subject(passkey), "remove")
+        credentials.remove_passkeys(actor, request.user, [passkey])
+    return _done(request, "The passkey is removed, and your other sessions have ended.")
+
+
+def _done(request: Request, message: str) -> HttpResponse:
+    update_session_auth_hash(request, request.user)
+    messages.success(request, message)
+    return redirect("account")

@@ -1,0 +1,1 @@
+"""Refused attempts: the admins' list, and the flag on a run."""

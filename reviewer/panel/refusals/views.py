@@ -1,0 +1,22 @@
+from django.http import HttpResponse
+from django.shortcuts import render
+
+from reviewer.accounts.access import ADMINS, EVERYONE, Request, allow
+from reviewer.accounts.models import Refusal
+from reviewer.panel.paging import number_in, page_of
+from reviewer.panel.run.page import visible_run
+
+
+@allow(ADMINS)
+def refusals(request: Request) -> HttpResponse:
+    found = Refusal.objects.final().select_related("user", "key").prefetch_related("run").order_by("-minute", "-pk")
+    if suspicious := request.GET.get("only") == "suspicious":
+        found = found.suspicious()
+    if run := number_in(request, "run"):
+        found = found.filter(run=run)
+    return render(request, "refusals/list.html", {"page": page_of(request, found), "only": suspicious, "run": run})
+
+
+@allow(EVERYONE)
+def on_run(request: Request, pk: int) -> HttpResponse:
+    return render(request, "refusals/_flag.html", {"run": visible_run(pk)})
