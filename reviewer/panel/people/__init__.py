@@ -1,0 +1,1 @@
+"""The admins' page for users, their roles and their one-time links."""
