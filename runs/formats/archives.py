@@ -12,12 +12,9 @@ from typing import IO, Any
 
 import zstandard
 
-from runs.formats.files import MAX_FILE_BYTES, MAX_FILES, MB, Broken, File
+from runs.formats.files import MAX_FILE_BYTES, MAX_FILES, MAX_RATIO, MB, Broken, File, expansion_limit
 
 MAX_EXPANDED_BYTES = 4096 * MB
-# Past FREE_BYTES, an archive may expand to this many times its size.
-MAX_RATIO = 200
-FREE_BYTES = 256 * MB
 ZSTANDARD = 93
 DAMAGE = (zipfile.BadZipFile, zlib.error, zstandard.ZstdError, EOFError, NotImplementedError, UnicodeDecodeError)
 
@@ -32,7 +29,7 @@ def opened(file: File, max_ratio: int = MAX_RATIO) -> Iterator[zipfile.ZipFile]:
             raise Broken(str(file), "the zip is damaged or was cut short") from error
         if len(archive.infolist()) > MAX_FILES:
             raise Broken(str(file), f"the zip has more than {MAX_FILES:,} files")
-        limit = min(MAX_EXPANDED_BYTES, max(FREE_BYTES, max_ratio * file.path.stat().st_size))
+        limit = expansion_limit(file.path, MAX_EXPANDED_BYTES, max_ratio)
         if (size := sum(info.file_size for info in archive.infolist())) > limit:
             raise Broken(str(file), f"the zip expands to {size // MB:,} MB, over its limit of {limit // MB:,} MB")
         yield archive

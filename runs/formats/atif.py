@@ -53,7 +53,7 @@ def linked_files(trajectory: Record, file: File) -> Iterator[File]:
 
 def read_trajectory(trajectory: Record, file: File) -> Transcript:
     session = name_of(trajectory.get("session_id") or trajectory.get("trajectory_id"))
-    return Transcript(session or file.path.stem, session, Trajectories(file).agent(trajectory, file, ROOT, 0))
+    return Transcript(session or file.name.stem, session, Trajectories(file).agent(trajectory, file, ROOT, 0))
 
 
 class Trajectories:

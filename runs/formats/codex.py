@@ -7,11 +7,12 @@ from itertools import groupby
 from runs.formats.content import parts_of
 from runs.formats.items import Item, Place, Unknown
 from runs.formats.responses import COMPACTED, read_item
-from runs.formats.values import Record, arguments_of, name_of, record_of, text_of, time_of
+from runs.formats.values import Record, arguments_of, name_of, record_of, records_of, text_of, time_of
 from runs.text import digest
 from runs.transcript import ROOT, Part, Subagent
 
 SILENT = {"world_state", "inter_agent_communication_metadata", "token_usage_record", "session_state"}
+SILENT |= {"retained_context", "security_risk_score", "realtime_item"}
 # What Codex itself puts in the user's turn.
 INJECTED = re.compile(
     r"\s*(# AGENTS\.md instructions|<(environment_context|user_instructions|subagent_notification|turn_aborted|skill"
@@ -67,6 +68,8 @@ class Rollout:
             yield from place.message("system", [COMPACTED, text_of(payload.get("message"))])
         elif kind == "response_item":
             yield from self._item(payload, place)
+        elif kind == "inter_agent_communication":
+            yield from read_item(payload | {"type": "agent_message"}, place)
         elif kind not in SILENT and "record_type" not in record:
             yield from [Unknown(kind)] if "payload" in record else self._item(record, place)
 
@@ -92,7 +95,9 @@ class Rollout:
 
     def _event(self, event: Record, place: Place) -> Iterator[Item]:
         kind = event.get("type")
-        if kind == "collab_agent_spawn_end":
+        if kind == "item_completed":
+            yield from self._event(_as_older_event(record_of(event.get("item"))), place)
+        elif kind == "collab_agent_spawn_end":
             yield from self._spawned(event.get("new_thread_id"), event.get("call_id"), event.get("new_agent_nickname"))
         elif kind == "sub_agent_activity" and event.get("kind") == "started":
             yield from self._spawned(event.get("agent_thread_id"), event.get("event_id"), event.get("agent_path"))
@@ -145,6 +150,16 @@ class Rollout:
             self.copying = False
         self.family.add(mark)
         return False
+
+
+def _as_older_event(item: Record) -> Record:
+    """Newer rollouts record a finished item where older ones had an event."""
+    if item.get("type") == "SubAgentActivity":
+        return item | {"type": "sub_agent_activity", "event_id": item.get("id")}
+    if item.get("type") == "UserMessage":
+        words = "".join(text_of(part.get("text")) for part in records_of(item.get("content")))
+        return {"type": "user_message", "message": words}
+    return {}
 
 
 def _message(role: str, parts: list[Part], place: Place) -> Iterator[Item]:

@@ -1,10 +1,15 @@
 """The files of an import, and the fence around them."""
 
+import gzip
+import io
 import os
-from collections.abc import Iterator
+import zlib
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
+
+import zstandard
 
 from runs.errors import Invalid
 from runs.text import storable
@@ -12,6 +17,11 @@ from runs.text import storable
 MB = 1024 * 1024
 MAX_FILE_BYTES = 1024 * MB
 MAX_FILES = 100_000
+# Past FREE_BYTES, what is compressed may expand to this many times its size.
+MAX_RATIO = 200
+FREE_BYTES = 256 * MB
+# Codex compresses its older rollouts itself.
+EXPANDERS: dict[str, Callable[[Path], Any]] = {".zst": zstandard.open, ".gz": gzip.open}
 # What archivers and version control leave beside the files that people mean.
 LITTER = ("__MACOSX", ".git")
 
@@ -24,6 +34,10 @@ class Broken(Invalid):
         self.file, self.line = storable(file), line
 
 
+def expansion_limit(path: Path, ceiling: int, ratio: int = MAX_RATIO) -> int:
+    return min(ceiling, max(FREE_BYTES, ratio * path.stat().st_size))
+
+
 @dataclass(frozen=True, slots=True)
 class File:
     """`root` is the folder that was given. Nothing outside it is read. `prefix` stands for it in messages."""
@@ -34,6 +48,11 @@ class File:
 
     def __str__(self) -> str:
         return storable(str(Path(self.prefix, self.path.relative_to(self.root))))
+
+    @property
+    def name(self) -> Path:
+        """Its name, less the suffix of its compression."""
+        return Path(self.path.stem if self.path.suffix in EXPANDERS else self.path.name)
 
     @property
     def fenced(self) -> bool:
@@ -50,7 +69,7 @@ class File:
         try:
             if self.path.stat().st_size > MAX_FILE_BYTES:
                 raise Broken(str(self), f"the file is over the limit of {MAX_FILE_BYTES // MB:,} MB")
-            return self.path.open("rb")
+            return io.BufferedReader(Expanding(self)) if self.path.suffix in EXPANDERS else self.path.open("rb")
         except OSError as error:
             raise Broken(str(self), f"cannot be read ({error.strerror})") from error
 
@@ -72,6 +91,32 @@ class File:
             for name in sorted(names + closed):
                 if not name.startswith("._"):
                     yield File(self.root, Path(folder, name), self.prefix)
+
+
+class Expanding(io.RawIOBase):
+    """A compressed file, which does not declare its size, so the limit is checked as it is read."""
+
+    def __init__(self, file: File) -> None:
+        self.shown, self.size = str(file), 0
+        self.limit = expansion_limit(file.path, MAX_FILE_BYTES)
+        self.stream = EXPANDERS[file.path.suffix](file.path)
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        try:
+            count = self.stream.readinto(buffer)
+        except (OSError, EOFError, zlib.error, zstandard.ZstdError) as error:
+            raise Broken(self.shown, "the compressed file is damaged or was cut short") from error
+        self.size += count
+        if self.size > self.limit:
+            raise Broken(self.shown, f"the file expands past its limit of {self.limit // MB:,} MB")
+        return count
+
+    def close(self) -> None:
+        self.stream.close()
+        super().close()
 
 
 def _enterable(folder: Path) -> bool:

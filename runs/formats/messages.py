@@ -15,6 +15,9 @@ from runs.formats.values import Record, arguments_of, list_of, name_of, record_o
 from runs.transcript import ROOT, Entry, Outcome
 
 ROLES = {"developer": "system", "human": "user", "ai": "assistant", "model": "assistant"}
+# What requests, agents' logs and data sets call their list of messages.
+MESSAGE_LISTS = ("messages", "input", "history", "conversation", "traj", "trajectory", "items", "data")
+REQUESTS = ("request", "params", "body")
 
 
 class MessageLines:
@@ -27,27 +30,50 @@ class MessageLines:
         return read_message(record, Place(position, self.agent, time_of(record.get("timestamp"))))
 
 
+def is_message(record: Record) -> bool:
+    """A role alone would also take in a list of people."""
+    spoken = "role" in record and not record.keys().isdisjoint(("content", "tool_calls", "function_call"))
+    return spoken or record.get("type") in ("function_call", "reasoning")
+
+
+def is_conversation(document: Any) -> bool:
+    return bool(len(messages_of(document)) or _reply_of(document))
+
+
 def messages_of(document: Any) -> list[Any] | Spool[Any]:
-    """The messages of a bare list, a request body, or a logged request with its response."""
-    request = _request_of(document)
-    messages = sequence_of(request.get("messages") or request.get("input") or request.get("history") or document)
-    first = record_of(messages[0]) if len(messages) else {}
-    return messages if "role" in first or first.get("type") in ("function_call", "reasoning") else []
+    """The messages of a bare list, a request body, or a record that wraps either."""
+    request = _unwrapped(document, *REQUESTS)
+    lists = map(sequence_of, [document, *map(request.get, MESSAGE_LISTS)])
+    return next((found for found in lists if len(found) and is_message(record_of(found[0]))), [])
 
 
-def _request_of(document: Any) -> Record:
-    request = record_of(record_of(document).get("request") or document)
-    return record_of(request.get("body")) or request
+def _unwrapped(document: Any, *wrappers: str) -> Record:
+    """Logs of HTTP traffic can keep a body as a string."""
+    record = record_of(document)
+    for name in wrappers:
+        record = record_of(arguments_of(record.get(name))) or record
+    return record
+
+
+def _reply_of(document: Any) -> list[Record]:
+    """The model's answer, logged with its request or alone."""
+    response = _unwrapped(document, "response", "result", "body")
+    output = records_of(response.get("output"))
+    if response.get("object") == "response" or any(map(is_message, output)):
+        return output
+    if choices := records_of(response.get("choices")):
+        response = choices[0]
+    message = _unwrapped(response, "message")
+    # A record that is itself a message, or holds one as Claude Code's do, is read with those that follow it.
+    return [message] if response is not document and is_message(message) else []
 
 
 def read_conversation(document: Any) -> Iterator[Item]:
-    request = _request_of(document)
+    request = _unwrapped(document, *REQUESTS)
     yield from Place("system").message("system", parts_of(request.get("system") or request.get("instructions")))
-    response = record_of(record_of(document).get("response"))
-    response = record_of(response.get("body")) or response
-    reply = [response] if "choices" in response or "role" in response else records_of(response.get("output"))
+    messages = messages_of(document) or [{"role": "user", "content": text_of(request.get("input"))}]
     reader = MessageLines()
-    for number, message in enumerate(chain(messages_of(document), reply), 1):
+    for number, message in enumerate(chain(messages, _reply_of(document)), 1):
         yield from reader.read(record_of(message), str(number))
 
 

@@ -10,6 +10,7 @@ from runs.formats.values import Record, arguments_of, name_of, record_of, text_o
 from runs.transcript import Entry, Image, Outcome, Part
 
 SILENT = {"ghost_snapshot", "item_reference", "mcp_list_tools", "compaction_trigger", "additional_tools", "other"}
+SILENT |= {"configuration_update"}
 COMPACTIONS = {"compaction", "compaction_summary", "context_compaction"}
 COMPACTED = "The conversation was compacted."
 # The provider runs these, so no item with their output follows.

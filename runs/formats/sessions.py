@@ -8,10 +8,10 @@ from operator import itemgetter
 
 from runs.formats.claude_code import Session, Spawns
 from runs.formats.codex import Rollout
-from runs.formats.detect import Format, Head, head_of
+from runs.formats.detect import Format, Head, each_record, head_of
 from runs.formats.files import Broken, File
 from runs.formats.items import Item, LineReader, Missing, Transcript
-from runs.formats.streams import documents, records
+from runs.formats.streams import documents
 from runs.formats.values import name_of, record_of, time_of
 from runs.transcript import ROOT, Entry, Subagent
 
@@ -35,12 +35,12 @@ class Families:
 
     def _sidechains(self, file: File) -> list[File]:
         found = []
-        for name in dict.fromkeys(filter(None, (file.path.stem, self.heads[file].session))):
+        for name in dict.fromkeys(filter(None, (file.name.stem, self.heads[file].session))):
             siblings = self.by_parent[Format.CLAUDE_CODE, name]
             found += [child for child in siblings if child.path.parent == file.path.parent]
             if "/" not in name and name != "..":
                 folder = File(file.root, file.path.parent / name / "subagents", file.prefix)
-                found += [child for child in folder.walk() if child.path.match("agent-*.jsonl") and child.readable]
+                found += [child for child in folder.walk() if child.name.match("agent-*.jsonl") and child.readable]
         return list(dict.fromkeys(found))
 
     def _threads(self, file: File) -> list[File]:
@@ -57,13 +57,13 @@ class Families:
 
 
 def read_lines(
-    file: File, reader: LineReader, agent: str = ROOT, start: str = ""
+    file: File, head: Head, reader: LineReader, agent: str = ROOT, start: str = ""
 ) -> Iterator[tuple[datetime, Item | None]]:
     """Each item with its time. An empty one comes first, so that merging opens a file only when its turn comes."""
     moment = time_of(start) or EARLIEST
     yield moment, None
     # Records are counted, not lines, so that blank lines change no id.
-    for position, (_, record) in enumerate(records(file.open(), str(file)), 1):
+    for position, record in enumerate(each_record(file, by_line=head.by_line), 1):
         moment = max(moment, time_of(record.get("timestamp")) or moment)
         # A reader remembers what it reads, so it must not read ahead of the other files.
         yield moment, None
@@ -80,7 +80,7 @@ def read_session(file: File, head: Head, children: list[File]) -> Transcript:
     read = _claude_code if head.format == Format.CLAUDE_CODE else _codex
     alone = head.format == Format.CLAUDE_CODE and head.agent
     session = f"{head.session}/{head.agent}" if alone else head.session
-    return Transcript(session or file.path.stem, session, _with_transcripts(read(file, head, heads)))
+    return Transcript(session or file.name.stem, session, _with_transcripts(read(file, head, heads)))
 
 
 def _with_transcripts(items: Iterator[Item]) -> Iterator[Item]:
@@ -99,19 +99,19 @@ def _with_transcripts(items: Iterator[Item]) -> Iterator[Item]:
 
 def _claude_code(file: File, head: Head, children: dict[File, Head]) -> Iterator[Item]:
     spawns = Spawns()
-    agents = {child: own.agent or name_of(child.path.stem.removeprefix("agent-")) for child, own in children.items()}
+    agents = {child: own.agent or name_of(child.name.stem.removeprefix("agent-")) for child, own in children.items()}
     streams = [
-        read_lines(child, Session(agent, spawns), agent, children[child].started or head.started)
+        read_lines(child, children[child], Session(agent, spawns), agent, children[child].started or head.started)
         for child, agent in agents.items()
     ]
-    yield from in_order(read_lines(file, Session(ROOT, spawns, alone=bool(head.agent))), *streams)
+    yield from in_order(read_lines(file, head, Session(ROOT, spawns, alone=bool(head.agent))), *streams)
     for child, agent in agents.items():
         yield _described(child, agent, spawns)
 
 
 def _described(child: File, agent: str, spawns: Spawns) -> Subagent:
     """Newer versions say in a small file beside the transcript which call started it."""
-    notes = child.beside(f"{child.path.stem}.meta.json")
+    notes = child.beside(f"{child.name.stem}.meta.json")
     try:
         facts = record_of(next(documents(notes.open(), str(notes)), None)) if notes else {}
     except Broken:
@@ -126,10 +126,11 @@ def _codex(file: File, head: Head, children: dict[File, Head]) -> Iterator[Item]
     streams = [
         read_lines(
             child,
+            own,
             Rollout(own.agent, ROOT if own.parent == head.session else own.parent, family),
             own.agent,
             own.started,
         )
         for child, own in children.items()
     ]
-    return in_order(read_lines(file, Rollout(family=family)), *streams)
+    return in_order(read_lines(file, head, Rollout(family=family)), *streams)

@@ -10,7 +10,7 @@ from runs.formats import archives, atif, export, inspect_logs, sessions
 from runs.formats.detect import Format, Head, each_document, head_of
 from runs.formats.files import Broken, File
 from runs.formats.items import Transcript
-from runs.formats.messages import MessageLines, messages_of, read_conversation
+from runs.formats.messages import MessageLines, is_conversation, read_conversation
 
 KNOWN = "Inspect, Claude Code, Codex, Harbor ATIF, OpenAI chat, Anthropic messages or a Pausegate export"
 
@@ -37,8 +37,10 @@ class Source:
             yield from export.read_export(file)
         elif kind == Format.INSPECT_EVAL:
             yield from inspect_logs.read_eval(file)
-        elif self.head.by_line:
-            yield Transcript(file.path.stem, "", sessions.in_order(sessions.read_lines(file, MessageLines())))
+        elif kind == Format.MESSAGES:
+            yield Transcript(
+                file.name.stem, "", sessions.in_order(sessions.read_lines(file, self.head, MessageLines()))
+            )
         else:
             yield from self._documents()
 
@@ -48,8 +50,8 @@ class Source:
                 yield atif.read_trajectory(document, self.file)
             elif inspect_logs.is_log(document):
                 yield from inspect_logs.read_log(document)
-            elif len(messages_of(document)):
-                name = self.file.path.stem + (f", conversation {number}" if number > 1 else "")
+            elif is_conversation(document):
+                name = self.file.name.stem + (f", conversation {number}" if number > 1 else "")
                 yield Transcript(name, "", read_conversation(document))
             else:
                 raise Broken(str(self.file), f"its record number {number} is not a conversation")
@@ -155,7 +157,7 @@ def _neighbours(heads: dict[File, Head]) -> dict[File, Head]:
         return {}
     first, found = next(iter(heads)), {}
     for file in File(first.root, first.root, first.prefix).walk(deep=False):
-        if file.path.match("*.jsonl" if Format.CODEX in formats else "agent-*.jsonl") and file not in heads:
+        if file.name.match("*.jsonl" if Format.CODEX in formats else "agent-*.jsonl") and file not in heads:
             with suppress(Broken):
                 if file.readable and (head := head_of(file)):
                     found[file] = head

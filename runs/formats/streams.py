@@ -13,6 +13,7 @@ from typing import IO, Any
 
 from runs.errors import Invalid, OverLimit
 from runs.formats.files import MB, Broken
+from runs.formats.messages import MESSAGE_LISTS, REQUESTS
 from runs.formats.spool import Shelf, Spool
 from runs.formats.values import CUT_SHORT, LONG_NUMBER, MAX_NESTING, TOO_DEEP, Record, cause_of, check_nesting, parse
 
@@ -21,8 +22,8 @@ WINDOW_CHARS = MB
 TOO_LONG = f"one record is over the limit of {MAX_RECORD_CHARS // MB} MB"
 NOT_UTF8 = "the text is not UTF-8; save the file as UTF-8"
 # The fields that hold the bulk of a document. Where one is larger than the window, its lists become spools.
-BULK = {"steps", "subagent_trajectories", "messages", "input", "samples", "events", "events_data", "calls"}
-BULK |= {"transcript", "attachments", "request", "body", "history"}
+BULK = {"steps", "subagent_trajectories", "samples", "events", "events_data", "calls"}
+BULK |= {"transcript", "attachments", "loglines", *REQUESTS, *MESSAGE_LISTS}
 # The lists whose members are documents themselves.
 NESTED = {"", "subagent_trajectories", "samples"}
 

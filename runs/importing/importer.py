@@ -96,7 +96,7 @@ class Importer:
             return
         # With no session id, a file is known by its name when it grows, and by its content when it is renamed.
         identity = Identity(
-            digest([kind, transcript.session or [source.file.path.name, number]]),
+            digest([kind, transcript.session or [source.file.name.name, number]]),
             staged.opening,
             digest([kind, transcript.session or number, staged.whole]),
         )

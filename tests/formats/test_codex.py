@@ -1,5 +1,7 @@
 import json
 
+import zstandard
+
 from runs.transcript import Subagent
 from tests.formats.records import (
     codex,
@@ -8,6 +10,7 @@ from tests.formats.records import (
     codex_output,
     codex_session,
     entries,
+    jsonl,
     read,
     said,
     save,
@@ -72,3 +75,19 @@ def test_children_nest_and_a_fork_does_not_repeat_its_parents_calls(tmp_path):
     calls = [(call.agent, call.call_id) for call in entries(items, "tool_call")]
     assert calls == [("root", "c1"), ("root", "s"), ("kid", "own"), ("grandkid", "deep")]
     assert {Subagent("kid", "root", "s"), Subagent("grandkid", "kid", label="Grandkid")} <= set(subagents(items))
+
+
+def test_a_newer_rollout_links_its_compressed_child_and_keeps_the_childs_brief(tmp_path):
+    typed = {"type": "UserMessage", "content": [{"type": "text", "text": "Fix the build."}]}
+    started = {"type": "SubAgentActivity", "id": "s", "kind": "started", "agent_thread_id": "kid"}
+    parent = [
+        *codex_session()[:3],
+        codex("event_msg", type="item_completed", item=typed),
+        codex_call("s", "spawn_agent", 1),
+        codex("event_msg", 1, type="item_completed", item=started),
+    ]
+    child = [thread("kid", "t1", 2), codex("inter_agent_communication", 3, author="/root", content="Run the tests.")]
+    save(tmp_path / "b.jsonl.zst", zstandard.compress(jsonl(child).encode()))
+    [items] = read(save(tmp_path / "a.jsonl", parent))
+    assert said(items)[1:] == [("user", "Fix the build."), ("system", "From agent /root:\nRun the tests.")]
+    assert Subagent("kid", "root", "s") in subagents(items)

@@ -1,10 +1,12 @@
+import gzip
 import json
 import os
 import zipfile
 
 import pytest
+import zstandard
 
-from runs.formats import archives, files, streams
+from runs.formats import files, streams
 from runs.formats.files import Broken
 from tests.formats.records import chat, claude_session, codex_session, jsonl, read, said, save, step, trajectory
 
@@ -31,6 +33,21 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(tmp_path, name, way):
     assert name == "codex.jsonl" or ("user", TASK) in said(clean[0])
 
 
+@pytest.mark.parametrize("session", [claude_session(), codex_session()], ids=["claude", "codex"])
+def test_a_session_reads_the_same_indented_as_a_list_or_compressed(tmp_path, session):
+    lines = jsonl(session).encode()
+    forms = {
+        "indented.jsonl": "\n".join(json.dumps(record, indent=2) for record in session),
+        "list.json": session,
+        "web.json": json.dumps({"loglines": session}),
+        "a.jsonl.gz": gzip.compress(lines),
+        "two-frames.jsonl.zst": zstandard.compress(lines[:99]) + zstandard.compress(lines[99:]),
+    }
+    clean = read(save(tmp_path / "clean" / "a.jsonl", lines))
+    for name, content in forms.items():
+        assert read(save(tmp_path / name / name, content)) == clean, name
+
+
 @pytest.mark.parametrize("text", [jsonl(claude_session()), jsonl([{"messages": chat()}])])
 @pytest.mark.parametrize("rest", [b'{"type": "assis', '{"text": "直'.encode()[:-1]])
 def test_an_unfinished_last_line_is_no_error(tmp_path, text, rest):
@@ -51,6 +68,12 @@ def test_an_unfinished_last_line_is_no_error(tmp_path, text, rest):
         ("a.json", json.dumps(chat()).encode("utf-16"), "line 1: the text is not UTF-8"),
         ("a.json", '{"name": "package"}', "not a transcript in a known format"),
         ("a.json", "", "the file is empty"),
+        ("a.jsonl.zst", jsonl(claude_session()), "the compressed file is damaged"),
+        (
+            "a.jsonl.gz",
+            gzip.compress(jsonl(claude_session()).encode(), mtime=0)[:-20],
+            "the compressed file is damaged",
+        ),
         ("a.eval", "PK\x03\x04", "the zip is damaged"),
     ],
     ids=lambda value: str(value)[:30],
@@ -96,8 +119,16 @@ def test_a_zips_names_neither_escape_nor_overwrite(tmp_path):
 def test_a_zip_that_expands_too_far_is_refused_unopened(tmp_path, monkeypatch):
     path = zipped(tmp_path / "all.zip", [("a.json", json.dumps(chat()) + " " * 1_000_000)])
     assert read(path)
-    monkeypatch.setattr(archives, "FREE_BYTES", 1000)
+    monkeypatch.setattr(files, "FREE_BYTES", 1000)
     with pytest.raises(Broken, match="the zip expands to"):
+        read(path)
+
+
+def test_a_compressed_file_that_expands_too_far_is_refused(tmp_path, monkeypatch):
+    path = save(tmp_path / "a.json.zst", zstandard.compress(json.dumps(chat("x" * 1_000_000)).encode()))
+    assert read(path)
+    monkeypatch.setattr(files, "FREE_BYTES", 1000)
+    with pytest.raises(Broken, match="the file expands past its limit"):
         read(path)
 
 

@@ -1,5 +1,8 @@
+import json
+
 import pytest
 
+from runs.formats.files import Broken
 from tests.formats.records import chat, entries, image_block, read, result, said, save, use
 
 
@@ -10,6 +13,10 @@ from tests.formats.records import chat, entries, image_block, read, result, said
         ("a.jsonl", chat()),
         ("a.jsonl", [{"messages": chat()}]),
         ("a.jsonl", [{"custom_id": "1", "body": {"messages": chat()}}]),
+        ("a.jsonl", [{"custom_id": "1", "params": {"messages": chat()}}]),
+        ("a.json", {"request": {"body": json.dumps({"messages": chat()})}}),
+        ("a.json", [{"task_id": 1, "input": "Fix the build.", "traj": chat()}]),
+        ("a.json", {"object": "list", "data": chat()}),
         ("a.txt", [{"messages": chat()}]),
     ],
 )
@@ -49,3 +56,22 @@ def test_anthropic_results_are_not_the_users_words_and_server_tools_are_calls(tm
 def test_a_logged_response_follows_its_request(tmp_path):
     logged = {"request": {"messages": chat()[:2]}, "response": {"choices": [{"message": chat()[2]}]}}
     assert read(save(tmp_path / "a.json", logged))[0][-1].arguments == {"command": "make"}
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        {"object": "chat.completion", "choices": [{"message": chat()[2]}]},
+        {"type": "message", "role": "assistant", "content": use("c1", command="make")},
+        {"custom_id": "1", "result": {"message": {"role": "assistant", "content": use("c1", command="make")}}},
+        {"object": "response", "output": [{"type": "function_call", "arguments": '{"command": "make"}'}]},
+    ],
+)
+def test_a_response_alone_is_a_run(tmp_path, reply):
+    [[call]] = read(save(tmp_path / "a.json", reply))
+    assert call.arguments == {"command": "make"}
+
+
+def test_a_list_of_people_with_roles_is_no_conversation(tmp_path):
+    with pytest.raises(Broken, match="not a transcript"):
+        read(save(tmp_path / "a.json", {"data": [{"name": "root", "role": "admin"}]}))
