@@ -3,10 +3,15 @@
 import csv
 import io
 import re
+from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from runs.errors import Invalid
+
+if TYPE_CHECKING:
+    from _csv import Reader
 
 SEPARATORS = ",;\t|"
 HEADER_WITHIN = 20
@@ -32,7 +37,10 @@ def read_sheet(data: bytes, name: str, columns: Mapping[str, Sequence[str]], req
             if all(column in places for column in required):
                 if twice := [headings[at] for at in places.values() if headings.count(headings[at]) > 1]:
                     raise Invalid(f"{where}: two columns are headed {twice[0]}.")
-                return [_line(*row, len(cells), places) for row in rows if row[1] != cells]
+                lines = [_line(*row, len(cells), places) for row in rows if row[1] != cells]
+                if _ends_in_a_quote(text, separator):
+                    raise Invalid(f"{name}: a quote is never closed, so it swallows the lines after it.")
+                return lines
     raise Invalid(f"{name} has no header row with the columns {' and '.join(required)}.")
 
 
@@ -41,8 +49,17 @@ def _places(headings: list[str], columns: Mapping[str, Sequence[str]]) -> dict[s
     return {column: places[0] for column, places in found.items() if places}
 
 
+def _reader(text: str, separator: str) -> "Reader":
+    return csv.reader(io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=True)
+
+
+def _ends_in_a_quote(text: str, separator: str) -> bool:
+    """An added blank line is a row of its own, unless an open quote takes it in."""
+    return bool(deque(_reader(f"{text}\n\n", separator), maxlen=1)[0])
+
+
 def _rows(text: str, separator: str, name: str) -> Iterator[tuple[str, list[str]]]:
-    reader = csv.reader(io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=True)
+    reader = _reader(text, separator)
     try:
         for row in reader:
             if any(cells := [cell.strip() for cell in row]):
