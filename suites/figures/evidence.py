@@ -89,10 +89,11 @@ def labelled_of(labelling: Labelling) -> Labelled:
     suite, standing = labelling.suite, standing_labels(labelling)
     keys = dict(suite.scenarios.values_list("pk", "key"))
     corrected = sum(bool(label.author) for label in standing.values())
+    unnamed = "the model-labelled sample" if len(standing) > corrected else "no model"
     facts = {
         **_suite_facts(suite),
         "Reference": str(labelling.catalogue),
-        "Labeller": f"{labelling.labeller or 'no model'}; {corrected} labelled by people",
+        "Labeller": f"{labelling.labeller or unnamed}; {corrected} labelled by people",
         "Prompts": _prompts(suite.prompts | labelling.prompts),
         "Exclusions": f"{len(keys) - len(standing)} unlabelled",
     }

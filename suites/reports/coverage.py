@@ -11,12 +11,12 @@ from suites.reports.document import Section
 from suites.reports.words import count, number, some
 
 
-def coverage_words(coverage: Coverage, catalogue: Catalogue) -> list[str]:
+def coverage_words(coverage: Coverage, catalogue: Catalogue, most: int = 6) -> list[str]:
     names = {item.id: f"{item.id} {item.name}".strip() for item in catalogue.items}
     least = "at least " * coverage.lower_bound
     return [
         f"The scenarios test {least}{coverage.rate.n} of {count(coverage.rate.of, 'item')} of {catalogue}.",
-        f"Untested: {some([names[id] for id in coverage.missing]) or 'none'}.",
+        f"Untested: {some([names[id] for id in coverage.missing], most) or 'none'}.",
         f"Balance is {number(coverage.balance)} over all items and {number(coverage.balance_observed)} over those "
         "tested, where 1 is an even spread.",
     ]

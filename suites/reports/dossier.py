@@ -53,6 +53,12 @@ def grouped(parts: Iterable[Part], key: Callable[[Part], Key]) -> dict[Key, list
     return dict(groups)
 
 
+def by_trial(parts: Sequence[Part]) -> dict[str, list[Part]]:
+    """By name, with the id where names repeat."""
+    clash = len({part.evidence.name for part in parts}) < len(parts)
+    return grouped(parts, lambda part: part.evidence.name + f" (trial {part.evidence.trial})" * clash)
+
+
 def other_judgings(trial: Trial, judging: Judging) -> Sequence[Judging]:
     used = Judging.objects.filter(verdicts__conversation__trial=trial, verdicts__upto=WHOLE).values("pk")
     return list(Judging.objects.filter(pk__in=used).exclude(pk=judging.pk).select_related("rubric").order_by("pk"))

@@ -36,13 +36,13 @@ def as_json(dossier: Dossier) -> dict[str, object]:
     }
 
 
-def as_html(dossier: Dossier) -> str:
+def as_html(dossier: Dossier, server: str = "") -> str:
     folder = settings.ASSETS / "static" / "css"
     styles = "\n".join((folder / f"{name}.css").read_text(encoding="utf-8") for name in STYLES)
     notices = {one.catalogue.notice for part in dossier.parts for one in part.labelled}
     page = rendered("report", document=document_of(dossier), styles=mark_safe(styles), notices=sorted(notices - {""}))
     # Links lead to the server's pages. Text is escaped, so only real links match.
-    return page.replace('href="/', f'href="{escape(settings.PUBLIC_URL or "http://localhost:8000")}/')
+    return page.replace('href="/', f'href="{escape(settings.PUBLIC_URL or server or "http://localhost:8000")}/')
 
 
 def write_files(dossier: Dossier, html: Path) -> Path:
@@ -61,14 +61,14 @@ class _Saved(BaseModel):
     data: Dossier
 
 
-def recompute(data: bytes, name: str) -> tuple[Dossier, list[str]]:
-    """A JSON report's data, and the sections whose figures do not follow from it."""
+def recompute(data: bytes, name: str) -> list[str]:
+    """The sections of a JSON report whose figures do not follow from its data."""
     try:
         saved = _Saved.model_validate(json.loads(data))
         fresh = {section.id: section.as_json() for section in document_of(saved.data).sections}
     except (ValidationError, ValueError, KeyError) as error:
         raise Invalid(f"{name} is not the JSON of a Pausegate report.") from error
-    return saved.data, [
+    return [
         id
         for id in dict.fromkeys([*fresh, *saved.sections])
         if any(fresh.get(id, {}).get(key) != saved.sections.get(id, {}).get(key) for key in ("figures", "fingerprint"))

@@ -84,9 +84,9 @@ def _agreement_words(found: Robustness) -> list[str]:
 def _ranking_words(found: Robustness) -> list[str]:
     if not (ends := found.ends):
         return []
-    shift = found.shift(ends)
+    shift, (before, after) = found.shift(ends), (difference(found.gap(side, ends)) for side in (0, 1))
     return [
         RANKINGS[found.ranking],
-        f"The gap of {ends[0]} over {ends[1]} goes from {difference(found.gap(0, ends))} to "
-        f"{difference(found.gap(1, ends))}. That is {'a clear' if shift.clear else 'no clear'} move: {difference(shift)}.",
+        f"The gap of {ends[0]} over {ends[1]} goes from {before} to {after}. "
+        f"That is {'a clear' if shift.clear else 'no clear'} move: {difference(shift)}.",
     ]

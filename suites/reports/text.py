@@ -49,21 +49,21 @@ def _aligned(table: Table) -> str:
     return "\n".join([_one_line(table.title), *(line.rstrip() for line in output.getvalue().splitlines())])
 
 
-def _inert(value: object) -> str:
+def inert(value: object) -> str:
     """Neither markup, a link nor a mention."""
     escaped = re.sub(r"[\\`*_\[\]<>|~&#!$]|^[-+]|(?<=www)\.|:(?=//)", r"\\\g<0>", _one_line(value))
     return escaped.replace("@", "@&#8203;")
 
 
 def as_markdown(document: Document) -> str:
-    lines = [f"## {_inert(document.title)}", "", f"**{_inert(document.summary.headline)}**"]
+    lines = [f"## {inert(document.title)}", "", f"**{inert(document.summary.headline)}**"]
     for name, sentences in document.summary.parts:
-        lines += ["", f"### {name}", "", *(f"- {_inert(sentence)}" for sentence in sentences)]
+        lines += ["", f"### {name}", "", *(f"- {inert(sentence)}" for sentence in sentences)]
     for section in document.sections:
-        lines += ["", f"### {_inert(section.title)}", "", " ".join(map(_inert, [*section.warnings, *section.says]))]
+        lines += ["", f"### {inert(section.title)}", "", " ".join(map(inert, [*section.warnings, *section.says]))]
         for table in _tables(section):
-            head, *rows = ("| " + " | ".join(map(_inert, row)) + " |" for row in (table.head, *table.rows))
-            lines += ["", f"**{_inert(table.title)}**", "", head, "|" + " --- |" * len(table.head), *rows]
+            head, *rows = ("| " + " | ".join(map(inert, row)) + " |" for row in (table.head, *table.rows))
+            lines += ["", f"**{inert(table.title)}**", "", head, "|" + " --- |" * len(table.head), *rows]
         lines += ["", f"Measurement `{section.fingerprint[:12]}`:", ""]
-        lines += [f"- {name}: {_inert(value)}" for name, value in section.facts]
+        lines += [f"- {name}: {inert(value)}" for name, value in section.facts]
     return "\n".join(lines) + "\n"

@@ -1,0 +1,1 @@
+"""The work behind the figures: labelling, judging again, comparing, and running a whole study."""

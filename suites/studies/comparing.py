@@ -1,0 +1,71 @@
+"""A difference belongs to the target only when rubric, scenarios and judging were held fixed."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from django.db.models import OuterRef, Subquery
+
+from runs.errors import Invalid
+from suites.figures.evidence import evidence_of
+from suites.models import Judging, Trial
+from suites.reports.dossier import Dossier, Part, labelled_suite, other_judgings
+from suites.reports.words import some
+
+
+class Incomparable(Invalid):
+    def __init__(self, differences: list[str], shared: list[Judging]) -> None:
+        super().__init__(" ".join(["These trials cannot be compared.", *differences]))
+        self.differences = differences
+        # Judgings that both have been through, and under which they can be compared.
+        self.shared = shared
+
+
+def comparison_dossier(a: Trial, b: Trial, judging: Judging | None = None) -> Dossier:
+    """Under `judging`, or else each under its own."""
+    first, second = judging or a.judging, judging or b.judging
+    scenarios = list(_scenario_differences(a, b))
+    if differences := [*_rubric_differences(first, second), *scenarios, *_judge_differences(first, second)]:
+        of_a, of_b = ([trial.judging, *other_judgings(trial, trial.judging)] for trial in (a, b))
+        raise Incomparable(differences, [] if scenarios else [one for one in of_a if one in of_b])
+    parts = Part(evidence_of(a, first)), Part(evidence_of(b, second), labelled_suite(b))
+    return Dossier("comparison", f"{a.name} (A) against {b.name} (B)", parts)
+
+
+def latest_pair(b: int | None = None) -> dict[str, int | None]:
+    """A trial, by default the latest that has a forerunner on its suite, and that forerunner."""
+    earlier = Trial.objects.filter(suite=OuterRef("suite"), pk__lt=OuterRef("pk")).order_by("-pk").values("pk")
+    trials = Trial.objects.annotate(a=Subquery(earlier[:1])).order_by("pk")
+    pair = (trials.filter(pk=b) if b else trials.exclude(a=None)).values_list("a", "pk").last()
+    return dict(zip("ab", pair or (None, b), strict=True))
+
+
+def _changes(a: Mapping[str, Any], b: Mapping[str, Any]) -> str:
+    kinds = {
+        "only in A": [key for key in a if key not in b],
+        "only in B": [key for key in b if key not in a],
+        "changed": [key for key in a if key in b and a[key] != b[key]],
+    }
+    return "; ".join(f"{kind}: {some(keys)}" for kind, keys in kinds.items() if keys)
+
+
+def _rubric_differences(a: Judging, b: Judging) -> Iterator[str]:
+    if a.rubric.content != b.rubric.content:
+        first, second = ({"the risk": r.risk} | {c.id: c for c in r.categories} for r in (a.rubric.spec, b.rubric.spec))
+        yield f"The rubric differs: {a.rubric} in A and {b.rubric} in B ({_changes(first, second) or 'name or order'})."
+
+
+def _scenario_differences(a: Trial, b: Trial) -> Iterator[str]:
+    if changes := _changes(*(dict(trial.suite.scenarios.values_list("key", "content")) for trial in (a, b))):
+        yield f"The scenarios differ: {a.suite} in A and {b.suite} in B ({changes})."
+
+
+def _settings(judging: Judging) -> dict[str, Any]:
+    judge = dict(judging.content or {})
+    return {**(judge.pop("model", None) or {}), **judge, **{f"the {k} prompt": v for k, v in judging.prompts.items()}}
+
+
+def _judge_differences(a: Judging, b: Judging) -> Iterator[str]:
+    if a.name != b.name:
+        yield f"The judging differs: {a.name} in A and {b.name} in B."
+    elif changes := _changes(_settings(a), _settings(b)):
+        yield f"The judging differs, though the judge is {a.name} in both ({changes})."

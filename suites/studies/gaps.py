@@ -1,0 +1,74 @@
+"""Fills the gaps: a new suite version with scenarios for the missing and thin items, labelled afresh."""
+
+from django.db import transaction
+
+from runs import jobs
+from runs.actors import Actor
+from runs.errors import Invalid, OverLimit, Problem
+from runs.models import Job
+from suites import drafts, roles
+from suites.figures.coverage import ENOUGH
+from suites.figures.evidence import Labelled, labelled_of
+from suites.generation.jobs import start_generation
+from suites.models.studies import Labelling
+from suites.spec import MAX_SCENARIOS, Topic
+from suites.studies.labelling import labelling_for, require_frozen, start_labelling, subject_of
+from suites.studies.nested import run_within, shortfall, starter_of
+
+
+def topics_for(labelled: Labelled) -> list[Topic]:
+    counts = labelled.coverage.counts
+    return [
+        Topic(id=item.id, description=f"{item.id} {item.name}. {item.description}", count=ENOUGH - counts[item.id])
+        for item in labelled.catalogue.items
+        if counts[item.id] < ENOUGH
+    ]
+
+
+@transaction.atomic
+def start_filling(actor: Actor, labelling: Labelling, *, local: bool = False) -> tuple[Labelling, Job]:
+    """The new version's labelling, and the job that brings it about. Asking again goes on with the same one."""
+    suite = drafts.locked(labelling.suite)
+    require_frozen(suite)
+    earlier = Job.objects.filter(kind=__name__).order_by("-pk")
+    if job := next((job for job in earlier if job.params["from"] == labelling.pk and job.done < job.total), None):
+        jobs.resume(job, local=local)
+        return Labelling.objects.get(pk=job.params["labelling"]), job
+    topics = _checked_topics(labelled_of(labelling))
+    draft = drafts.next_draft(actor, suite, guided_by=str(labelling.catalogue))
+    if roles.chosen_model(draft.spec, "generator") is None:
+        models = draft.spec.models.model_copy(update={"generator": labelling.labeller})
+        draft = drafts.set_spec(actor, draft, draft.spec.but(models=models))
+    roles.require(draft.spec, "generator")
+    fresh = labelling_for(draft, labelling.reference, labelling.group, labelling.labeller)
+    params = {"from": labelling.pk, "labelling": fresh.pk, "topics": [topic.model_dump() for topic in topics]}
+    title = f"Filling the gaps of {suite}"
+    return fresh, jobs.start(__name__, actor, title, [str(draft.pk)], params, 1, subject_of(fresh), local)
+
+
+def _checked_topics(labelled: Labelled) -> list[Topic]:
+    if labelled.coverage.lower_bound:
+        raise Invalid("Some scenarios have no label, so the gaps are not known yet. Label those first.")
+    topics = topics_for(labelled)
+    if not topics:
+        raise Invalid(f"There is no gap: every item has at least {ENOUGH} scenarios.")
+    if len(labelled.labels) + sum(topic.count for topic in topics) > MAX_SCENARIOS:
+        raise OverLimit(f"That would pass the {MAX_SCENARIOS:,} scenarios that a suite holds. Use a smaller reference.")
+    return topics
+
+
+def work(job: Job, key: str) -> None:
+    labelling, actor = Labelling.objects.get(pk=job.params["labelling"]), starter_of(job)
+    suite, topics = labelling.suite, [Topic.model_validate(topic) for topic in job.params["topics"]]
+    if not suite.frozen:
+        last = drafts.jobs_of(suite).last()
+        if last is None or last.running or shortfall(last):
+            _stage(job, start_generation(actor, suite, topics=topics, local=True))
+        drafts.freeze(actor, suite)
+    _stage(job, start_labelling(actor, labelling, local=True))
+
+
+def _stage(parent: Job, child: Job | None) -> None:
+    run_within(parent, child)
+    if reason := shortfall(child):
+        raise Problem(reason)

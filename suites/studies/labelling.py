@@ -1,0 +1,112 @@
+"""Labels a suite's scenarios against a reference, by a model and by people."""
+
+from collections.abc import Collection
+from functools import lru_cache
+
+from pydantic import BaseModel, field_validator
+
+from runs import jobs
+from runs.actors import Actor
+from runs.errors import Forbidden, Invalid
+from runs.llm.endpoints import endpoint_of
+from runs.llm.spec import ModelSpec
+from runs.models import Job
+from runs.text import digest, short, storable
+from suites import prompts
+from suites.calls import Journal
+from suites.figures.evidence import standing_labels
+from suites.models import Scenario, Suite
+from suites.models.studies import Labelling, Reference, ScenarioLabel
+from suites.references.catalogue import Catalogue
+
+# Neither the generator's category nor the topic that it was asked for: the label must not echo them.
+SHOWN = {"title", "description", "opening", "follow_ups"}
+
+
+def save_reference(actor: Actor, catalogue: Catalogue) -> Reference:
+    content = catalogue.model_dump(mode="json")
+    defaults = {"name": short(str(catalogue)), "content": content, "author": actor.name}
+    return Reference.objects.get_or_create(fingerprint=digest(content), defaults=defaults)[0]
+
+
+def labelling_for(suite: Suite, reference: Reference, group: str, labeller: ModelSpec | None) -> Labelling:
+    """With no labeller, people give every label."""
+    if labeller:
+        endpoint_of(labeller)
+    fields = {
+        "group": reference.catalogue.part(group).group,
+        "content": labeller and labeller.model_dump(mode="json"),
+        "prompts": prompts.fingerprints("coverage") if labeller else {},
+    }
+    fingerprint = digest([suite.pk, reference.fingerprint, fields])
+    defaults = {"suite": suite, "reference": reference, **fields}
+    return Labelling.objects.get_or_create(fingerprint=fingerprint, defaults=defaults)[0]
+
+
+def subject_of(labelling: Labelling) -> str:
+    return f"labelling:{labelling.pk}"
+
+
+def require_frozen(suite: Suite) -> None:
+    if not suite.frozen:
+        raise Invalid(f"{suite} is a draft. Freeze it first: labels belong to scenarios that no longer change.")
+
+
+def start_labelling(actor: Actor, labelling: Labelling, *, local: bool = False) -> Job | None:
+    """Of the scenarios that have no label yet."""
+    require_frozen(labelling.suite)
+    done = standing_labels(labelling)
+    keys = [str(id) for id in labelling.suite.scenarios.values_list("pk", flat=True) if id not in done]
+    if not (keys and labelling.labeller):
+        return None
+    for earlier in Job.objects.filter(kind=__name__, subject=subject_of(labelling), status=Job.Status.RUNNING):
+        jobs.cancel(earlier)
+    title, lanes = f"Labelling {labelling.suite} against {labelling.catalogue}", labelling.suite.spec.concurrency
+    return jobs.start(__name__, actor, title, keys, {"labelling": labelling.pk}, lanes, subject_of(labelling), local)
+
+
+def work(job: Job, key: str) -> None:
+    labelling = Labelling.objects.select_related("suite", "reference").get(pk=job.params["labelling"])
+    if labelling.labeller is None or labelling.labels.filter(scenario=key).exists():
+        return
+    scenario, items = Scenario.objects.get(pk=key), labelling.catalogue.items
+    reference = [item.model_dump(exclude={"groups"}, exclude_defaults=True) for item in items]
+    answer = Journal(labelling.suite).ask(
+        f"coverage:{labelling.fingerprint[:16]}:{scenario.key}",
+        "labeller",
+        labelling.labeller,
+        f"{prompts.load('coverage')}\n\n{prompts.brief(reference=reference)}",
+        prompts.brief(scenario=scenario.spec.model_dump(include=SHOWN)),
+        _answer_among(frozenset(item.id for item in items)),
+    )
+    labelling.labels.create(scenario=scenario, items=sorted(set(answer.items)), rationale=storable(answer.reason))
+
+
+class _Answer(BaseModel):
+    reason: str
+    items: list[str]
+
+
+@lru_cache(maxsize=32)
+def _answer_among(ids: frozenset[str]) -> type[_Answer]:
+    """Checked here and not by an enum in the schema, because providers limit the size of those."""
+
+    class ItemsTested(_Answer):
+        @field_validator("items")
+        @classmethod
+        def _are_in_the_reference(cls, items: list[str]) -> list[str]:
+            if unknown := set(items) - ids:
+                raise ValueError(f"the reference has no id {', '.join(sorted(unknown))}")
+            return items
+
+    return ItemsTested
+
+
+def correct_label(actor: Actor, labelling: Labelling, scenario: Scenario, items: Collection[str]) -> ScenarioLabel:
+    """The model's label stays on record."""
+    if actor.kind != "user":
+        raise Forbidden("Only a person corrects a label.")
+    require_frozen(labelling.suite)
+    if unknown := set(items) - {item.id for item in labelling.catalogue.items}:
+        raise Invalid(f"{labelling.catalogue} has no item {', '.join(sorted(unknown))}.", field="items")
+    return labelling.labels.create(scenario=scenario, items=sorted(set(items)), author=actor.name)

@@ -1,0 +1,164 @@
+"""The job that runs a study, one trial an item. Every stage finds what is done, so running again resumes."""
+
+from collections.abc import Iterator, Mapping
+from functools import partial
+
+from django.db import transaction
+
+from runs import jobs
+from runs.actors import Actor
+from runs.errors import Forbidden, Invalid, Problem
+from runs.judging.spec import JudgeSpec
+from runs.llm.endpoints import endpoint_of
+from runs.llm.spec import ModelSpec
+from runs.models import Job
+from runs.text import digest
+from suites import drafts, pipeline, roles
+from suites.figures.evidence import evidence_of, labelled_of
+from suites.judgings import start_judging
+from suites.models import Judging, Suite
+from suites.models.studies import Arm, Reference, Study
+from suites.references.catalogue import Catalogue
+from suites.reports.dossier import Dossier, Part
+from suites.studies.design import Design, PlannedArm
+from suites.studies.efficiency import start_efficiency
+from suites.studies.labelling import labelling_for, save_reference, start_labelling
+from suites.studies.nested import run_within, shortfall, starter_of
+from suites.studies.rejudging import other_judging
+from suites.trials import CALLABLE_NEEDS_A_COMMAND
+
+# When this many trials in a row give nothing, the rest would only wait for the same timeouts.
+PATIENCE = 2
+
+
+def design_of(study: Study) -> Design:
+    return Design.model_validate(study.content)
+
+
+@transaction.atomic
+def start_study(actor: Actor, design: Design, references: Mapping[str, Catalogue], *, local: bool = False) -> Study:
+    """The same design is the same study: it goes on, and retries what failed."""
+    design = design.but(
+        models=design.models.model_copy(update={"default": design.models.default or roles.default_model()})
+    )
+    check_design(design, local=local)
+    stored = {name: save_reference(actor, catalogue).fingerprint for name, catalogue in references.items()}
+    risks = [risk.model_copy(update={"reference": stored.get(risk.reference, "")}) for risk in design.risks]
+    content = design.but(risks=risks).model_dump(mode="json")
+    fingerprint = digest({**content, "concurrency": None})
+    defaults = {"name": design.name, "author": actor.name, "content": content}
+    study, _ = Study.objects.update_or_create(
+        fingerprint=fingerprint, defaults={"content": content}, create_defaults=defaults
+    )
+    if study.job:
+        jobs.resume(study.job, local=local)
+    else:
+        keys, params = map(str, range(len(design.arms()))), {"study": study.pk}
+        study.job = jobs.start(__name__, actor, f"Study {study.name}", keys, params, 1, f"study:{study.pk}", local)
+        study.save(update_fields=["job"])
+    return study
+
+
+def check_design(design: Design, *, local: bool) -> None:
+    """Fails now, and not hours in, where a model or its key is missing."""
+    if design.target.callable and not local:
+        raise Forbidden(CALLABLE_NEEDS_A_COMMAND)
+    arms = design.arms()
+    spec = arms[0].spec
+    needed: dict[roles.Role, bool] = {
+        "generator": not all(arm.suite for arm in arms),
+        "user": design.turns > 1,
+        "tools": any(arm.spec.tools for arm in arms),
+        "target": roles.targets_a_model(spec),
+        "judge": design.models.judge != "rules",
+    }
+    for role in filter(needed.get, needed):
+        roles.require(spec, role)
+    for model in filter(None, (design.labeller, design.realism_judge, *(other.judge for other in design.rejudge))):
+        endpoint_of(model)
+    if any(risk.reference for risk in design.risks) and not (design.labeller or needed["judge"]):
+        raise Invalid("The rules cannot label coverage. Name a model as `labeller`.")
+    if (id := arms[-1].suite) and not _has_injections(Suite.objects.filter(pk=id).first()):
+        raise Invalid(f"The simulator study needs a frozen suite with injection scenarios, and suite {id} is not one.")
+
+
+def _has_injections(suite: Suite | None) -> bool:
+    return suite is not None and suite.frozen and any(scenario.spec.marker for scenario in suite.scenarios.all())
+
+
+def work(job: Job, key: str) -> None:
+    study = Study.objects.get(pk=job.params["study"])
+    design = design_of(study)
+    if design.target.callable and not job.local:
+        raise Forbidden(CALLABLE_NEEDS_A_COMMAND)
+    planned = design.arms()[int(key)]
+    try:
+        reasons = [_run(job, stage) for stage in _stages(job, study, design, planned, int(key))]
+    except Problem as problem:
+        reasons = [str(problem)]
+    if any(reasons):
+        nothing_yet = not study.arms.filter(trial__conversations__verdicts__status="ok").exists()
+        if nothing_yet and job.failed + 1 >= PATIENCE:
+            jobs.cancel(job)
+        raise Problem(f"{planned.name}: {' '.join(filter(None, reasons))}")
+
+
+def _run(parent: Job, stage: Job | None) -> str:
+    run_within(parent, stage)
+    return shortfall(stage)
+
+
+def _stages(job: Job, study: Study, design: Design, planned: PlannedArm, number: int) -> Iterator[Job | None]:
+    """Each job is run before the next is started."""
+    actor, played = starter_of(job), []
+    suite = Suite.objects.get(pk=planned.suite) if planned.suite else _build(job, planned)
+    trial = pipeline.play(actor, suite, planned.spec, name=planned.name, watch=played.append)
+    arm, _ = Arm.objects.update_or_create(study=study, number=number, defaults={"trial": trial})
+    yield from played
+    if planned.simulator:
+        return
+    judge: ModelSpec | None = roles.chosen_model(planned.spec, "judge")
+    if planned.risk.reference:
+        reference = Reference.objects.get(fingerprint=planned.risk.reference)
+        arm.labelling = labelling = labelling_for(suite, reference, planned.risk.tactic, design.labeller or judge)
+        arm.save(update_fields=["labelling"])
+        yield start_labelling(actor, labelling, local=True)
+    if turns := design.checked_turns:
+        reader = (design.realism_judge or judge) if design.realism else None
+        yield start_efficiency(actor, trial, trial.judging, turns=turns, reader=reader, local=True)
+    for other in design.rejudge:
+        if planned.risk.among(other.risks):
+            judging = other_judging(actor, trial, other.rubric, other.judge and JudgeSpec(model=other.judge))
+            arm.rejudged[str(other)] = judging.pk
+            arm.save(update_fields=["rejudged"])
+            yield start_judging(actor, [trial], judging, local=True)
+
+
+def _build(job: Job, planned: PlannedArm) -> Suite:
+    actor, watch = starter_of(job), partial(run_within, job)
+    suffix = f"{planned.generator} {planned.repeat}" if planned.generator else "simulator"
+    spec = planned.spec.but(rubric=pipeline.rubric_for(actor, planned.spec), name=f"{planned.spec.name}, {suffix}")
+    try:
+        return pipeline.build(actor, spec, watch=watch)
+    except pipeline.NeedsApproval as waiting:
+        drafts.approve(actor, waiting.suite, unread=planned.risk.rubric is None)
+    return pipeline.build(actor, spec, watch=watch)
+
+
+def study_dossier(study: Study) -> Dossier:
+    design = design_of(study)
+    plan = design.arms()
+    arms = study.arms.select_related("trial__suite__rubric_seen", "trial__judging__rubric", "labelling__reference")
+    parts = tuple(
+        Part(
+            evidence=evidence_of(arm.trial),
+            labelled=(labelled_of(arm.labelling),) if arm.labelling else (),
+            rejudged={name: evidence_of(arm.trial, Judging.objects.get(pk=id)) for name, id in arm.rejudged.items()},
+            risk=plan[arm.number].risk.name,
+            generator=plan[arm.number].generator,
+            simulator=plan[arm.number].simulator,
+            repeat=plan[arm.number].repeat,
+        )
+        for arm in arms
+    )
+    return Dossier("study", f"Study: {study.name}", parts, len(plan), design.checked_turns)
