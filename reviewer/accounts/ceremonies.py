@@ -118,7 +118,7 @@ def registration(request: HttpRequest, user: User, keeping: Iterable[Passkey]) -
             rp_id=settings.RELYING_PARTY,
             rp_name="Pausegate",
             user_name=user.username,
-            # Differs between servers on one host name, or an authenticator would overwrite one's passkey with another's.
+            # Differs between servers on one host name, so that one's passkey does not overwrite another's.
             user_id=salted_hmac("passkey-user", str(user.pk)).digest(),
             challenge=challenge(ticket.nonce, user.pk, "", "create"),
             timeout=_milliseconds("create"),

@@ -29,7 +29,7 @@ class User(AbstractBaseUser):
     # Raising it ends the user's sessions.
     session_epoch = models.PositiveIntegerField(default=0, db_default=0)
     # A digest of the issuer and subject that first signed in as this user through single sign-on.
-    sso_identity = models.CharField(max_length=64, null=True, unique=True)
+    sso_identity = models.CharField(max_length=64, null=True, unique=True)  # noqa: DJ001 - it is unique
 
     USERNAME_FIELD = "username"
     objects: BaseUserManager["User"] = BaseUserManager()

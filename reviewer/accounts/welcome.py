@@ -17,14 +17,18 @@ from runs.actors import CONSOLE
 ADDRESS_FILE = "address"
 
 
-def welcome(base_url: str) -> str:
+def welcome(base_url: str, *, link: bool = True) -> str:
+    """`link` is off where the output is kept, as a container's is."""
     (settings.DATA_DIR / ADDRESS_FILE).write_text(base_url)
     record_level()
     lines = [f"Pausegate is at {base_url} (presence level: {settings.PRESENCE})."]
     if settings.PUBLIC_URL and not _passkeys_can_work():
         lines.append("Warning: passkeys need PAUSEGATE_PUBLIC_URL to be https:// with a host name, or localhost.")
     if settings.DEMO or not _an_admin_can_work():
-        lines += ["Sign in with this one-time link:", f"  {base_url}{issue_link(CONSOLE, first_admin())}"]
+        if link:
+            lines += ["Sign in with this one-time link:", f"  {base_url}{issue_link(CONSOLE, first_admin())}"]
+        else:
+            lines.append(f"Run `pausegate signin_link {first_admin()}` for a one-time link.")
         if settings.PRESENCE == "passkey":
             lines += [
                 "It creates your passkey, on this computer, a phone, a security key or a password manager.",
