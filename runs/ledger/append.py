@@ -1,4 +1,3 @@
-import hashlib
 from typing import Any
 
 from django.db import connection
@@ -7,6 +6,7 @@ from django.utils import timezone
 from runs.actors import Actor
 from runs.announce import announce
 from runs.database import LEDGER_LOCK, lock_until_commit
+from runs.ledger.chain import hash_of
 from runs.models import LedgerEntry
 from runs.text import canonical
 
@@ -37,6 +37,4 @@ def record(kind: str, actor: Actor, **data: Any) -> LedgerEntry:
         }
     )
     announce("ledger")
-    return LedgerEntry.objects.create(
-        seq=last + 1, body=body, hash=hashlib.sha256(body.encode()).hexdigest(), kind=kind, at=now
-    )
+    return LedgerEntry.objects.create(seq=last + 1, body=body, hash=hash_of(body), kind=kind, at=now)

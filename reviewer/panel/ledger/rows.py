@@ -1,0 +1,99 @@
+"""Puts entries into words. The ledger holds only ids, so names come from the database."""
+
+import json
+from dataclasses import dataclass
+from typing import Any
+
+from django.db.models import Model
+
+from reviewer.accounts.models import User
+from runs.ledger.chain import Entry
+from runs.models import AgentKey, Decision, LedgerEntry, Project, Run
+
+PHRASES = {
+    "decision": "{decided} {target} {run}",
+    "expiry": "expired an unanswered action in {run}",
+    "refusals": "counted refused attempts: {refused:,}",
+    "retention": "deleted runs under retention: {deleted:,}",
+    "presence.set": "set the presence level to {level}",
+    "project.created": "created the project {project}",
+    "policy.changed": "made version {version} the policy of {project}{loosening}",
+    "rejudge.started": "started a rejudge",
+    "key.created": "created the key {key} in {project}",
+    "key.revoked": "revoked the key {key} in {project}",
+    "user.created": "added {user} as {role}",
+    "user.role": "changed the role of {user} to {role}",
+    "user.deactivated": "deactivated {user}",
+    "user.reactivated": "reactivated {user}",
+    "user.sso": "first used single sign-on",
+    "link.issued": "issued a one-time link for {user}",
+    "link.used": "used a one-time link",
+    "password.set": "set a password",
+    "passkey.added": "added a passkey",
+    "passkey.removed": "removed a passkey of {user}",
+}
+NAMED: dict[str, tuple[type[Model], str]] = {
+    "user": (User, "username"),
+    "project": (Project, "name"),
+    "key": (AgentKey, "name"),
+    "run": (Run, "name"),
+}
+Names = dict[str, dict[int, str]]
+
+
+@dataclass(frozen=True)
+class Row:
+    stored: LedgerEntry
+    who: str = "?"
+    what: str = "wrote an entry that cannot be read"
+    proof: str = ""
+    run: int | None = None
+
+    @property
+    def body(self) -> str:
+        return self.stored.body if self.who == "?" else json.dumps(self.stored.content, indent=2)
+
+
+def rows_of(page: list[LedgerEntry]) -> list[Row]:
+    """A damaged entry still gets a row: that is when an auditor needs the page."""
+    entries = {stored.seq: entry for stored in page if (entry := _parsed(stored))}
+    names: Names = {}
+    for noun, (model, field) in NAMED.items():
+        ids = [entry.data.get(noun) for entry in entries.values()]
+        ids += [entry.actor.user for entry in entries.values() if noun == "user"]
+        found = model._default_manager.filter(pk__in=[id for id in ids if isinstance(id, int)])
+        names[noun] = dict(found.values_list("pk", field))
+    rows = []
+    for stored in page:
+        try:
+            rows.append(_row(stored, entries[stored.seq], names))
+        except (KeyError, TypeError, ValueError, AttributeError):
+            rows.append(Row(stored))
+    return rows
+
+
+def _parsed(stored: LedgerEntry) -> Entry | None:
+    try:
+        return Entry.model_validate_json(stored.body)
+    except ValueError:
+        return None
+
+
+def _row(stored: LedgerEntry, entry: Entry, names: Names) -> Row:
+    data = entry.data
+    words: dict[str, Any] = {
+        **data,
+        **{noun: names[noun].get(data[noun], f"#{data[noun]} (deleted)") for noun in NAMED if noun in data},
+        "decided": dict(Decision.Choice.choices).get(data.get("choice", "")),
+        "target": "an action in" if data.get("action") else "the run",
+        "refused": sum(data.get("counts", {}).values()),
+        "deleted": len(data.get("runs", [])),
+        "loosening": ", loosening it" if data.get("loosens") else "",
+    }
+    return Row(
+        stored,
+        who=names["user"].get(entry.actor.user or 0, entry.actor.kind),
+        what=PHRASES[entry.kind].format_map(words) if entry.kind in PHRASES else entry.kind,
+        proof=entry.proof.get("level", ""),
+        run=data["run"] if data.get("run") in names["run"] else None,
+    )

@@ -1,0 +1,65 @@
+"""Compares the database's decisions, and what they released, with a ledger that has verified."""
+
+from collections.abc import Container
+
+from django.db.models import Exists, OuterRef
+
+from runs.errors import Problem
+from runs.gate.decide import note_hash
+from runs.ledger.chain import BadEntry, batches, stored
+from runs.models import Action, Decision, LedgerEntry
+
+RELEASED = (Action.Status.QUEUED, Action.Status.ALLOWED)
+
+
+def compare_decisions(entries: int) -> int:
+    """Returns how many of those in the first `entries` entries are still stored."""
+    matched, missing, faults = 0, [], []
+    for batch in batches(kind="decision", seq__lte=entries):
+        rows = Decision.objects.filter(entry__in=batch).select_related("action")
+        by_entry = {row.entry_id: row for row in rows}
+        for entry in batch:
+            if (row := by_entry.get(entry.seq)) is None:
+                missing.append((entry.seq, entry.content["data"]["run"]))
+            elif reason := _difference(entry, row):
+                faults.append(BadEntry(entry.seq, reason))
+            else:
+                matched += 1
+    # Read last, since retention may have run during the comparison.
+    deleted_at = {run: entry.seq for entry in stored(kind="retention") for run in entry.content["data"].get("runs", [])}
+    reason = "its decision is missing from the database, and retention did not delete it"
+    faults += [BadEntry(seq, reason) for seq, run in missing if deleted_at.get(run, 0) < seq]
+    if faults:
+        raise min(faults, key=lambda fault: fault.seq)
+    _check_nothing_is_off_the_ledger(deleted_at)
+    return matched
+
+
+def _difference(entry: LedgerEntry, row: Decision) -> str:
+    recorded = {**entry.content["data"], "user": entry.content["actor"]["user"]}
+    found = {
+        "run": row.run_id,
+        "action": row.action_id and str(row.action_id),
+        "user": row.user_id,
+        "choice": row.choice,
+        "subject": row.subject,
+        "note": note_hash(row.salt, row.note),
+    }
+    for name, value in found.items():
+        if value != recorded.get(name):
+            return f"its decision in the database has another {name}"
+    if row.action and row.action.digest != row.subject:
+        return "the action in the database is not the one that was decided"
+    if row.action and row.action.status in RELEASED and row.choice != Decision.Choice.RESUME:
+        return "the action that it refused is released in the database"
+    return ""
+
+
+def _check_nothing_is_off_the_ledger(deleted_runs: Container[int]) -> None:
+    recorded = LedgerEntry.objects.filter(seq=OuterRef("entry_id"), kind="decision")
+    if row := Decision.objects.filter(~Exists(recorded)).order_by("entry_id").first():
+        raise BadEntry(row.entry_id, f"the database has a decision on run {row.run_id} that this entry should record")
+    unanswered = Action.objects.live().filter(held_at__isnull=False, status__in=RELEASED, decision=None)
+    for action, run in unanswered.order_by("held_at").values_list("pk", "run"):
+        if run not in deleted_runs:
+            raise Problem(f"The database does not match the ledger: hold {action} was released with no decision.")
