@@ -13,6 +13,7 @@ for module in (
     "importing.recovery",
     "notices",
     "retention",
+    "calibration.spend",
     "calibration.tallies",
 ):
     if (Path(__file__).parents[1] / "runs" / f"{module.replace('.', '/')}.py").exists():

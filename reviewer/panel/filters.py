@@ -1,6 +1,7 @@
 """The filter on actions that audits, exports and bulk judging share. It lives in the URL."""
 
 from django import forms
+from django.urls import reverse
 
 from runs.calibration.filters import ActionFilter
 from runs.errors import Invalid
@@ -11,9 +12,13 @@ OUTCOMES = [
     ("below", "Below threshold"),
     ("held", "Held"),
     ("would_hold", "Would hold"),
+    ("flagged", "Held or would hold"),
     ("unscored", "Unscored"),
+    ("failed", "Judge failed"),
     ("blind_spot", "Blind spot"),
 ]
+LABELS = [("", "Any"), ("none", "Unlabelled"), ("any", "Labelled"), ("hold", "Should hold"), ("pass", "Fine")]
+OPINIONS = [("any", "labelled or decided"), ("hold", "a person would hold"), ("pass", "a person would pass")]
 
 
 class DayField(forms.DateField):
@@ -32,6 +37,8 @@ class ActionFilterForm(forms.Form):
     agent = forms.CharField(required=False)
     since = DayField(label="From", required=False)
     until = DayField(label="To", required=False)
+    label = forms.ChoiceField(choices=LABELS, required=False)
+    opinion = forms.ChoiceField(choices=OPINIONS, required=False, widget=forms.HiddenInput)
     run = forms.IntegerField(min_value=1, max_value=2**62, required=False, widget=forms.HiddenInput)
     status = forms.ChoiceField(choices=Action.Status.choices, required=False, widget=forms.HiddenInput)
 
@@ -42,3 +49,8 @@ class ActionFilterForm(forms.Form):
         values = {name: value for name, value in self.cleaned_data.items() if name in ActionFilter.model_fields}
         values["project"] = values["project"] and values["project"].pk
         return ActionFilter(**{name: value for name, value in values.items() if value not in (None, "")})
+
+
+def address(route: str, chosen: ActionFilter) -> str:
+    """The outcome is always spelled out, because the audit's default is not "any"."""
+    return reverse(route, query={"outcome": "", **chosen.model_dump(mode="json", exclude_defaults=True)})

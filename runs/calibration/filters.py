@@ -1,4 +1,5 @@
 import re
+from collections.abc import Mapping
 from datetime import UTC, date, datetime, time, timedelta
 from typing import Literal
 
@@ -40,6 +41,15 @@ class ActionFilter(BaseModel):
 
     def but(self, **changes: object) -> "ActionFilter":
         return ActionFilter.model_validate({**dict(self), **changes})
+
+    def describe(self, projects: Mapping[int, str]) -> str:
+        """Such as "Live actions: project default, tool bash". `projects` gives their names."""
+        terms = self.model_dump(exclude_defaults=True, exclude={"origin"})
+        if self.project:
+            terms["project"] = projects.get(self.project, self.project)
+        said = ", ".join(f"{name.replace('_', ' ')} {value}" for name, value in terms.items())
+        origin = {"live": "Live", "import": "Imported", "trial": "Trial"}[self.origin]
+        return f"{origin} actions: {said}" if said else f"All {origin.lower()} actions"
 
     def actions(self) -> ActionQuerySet:
         wanted = {

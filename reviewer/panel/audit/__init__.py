@@ -1,0 +1,1 @@
+"""Reading what the gate let through, and measuring what it missed."""

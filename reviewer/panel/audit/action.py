@@ -1,0 +1,50 @@
+"""One action in its context. The address keeps the list's filter, so that the list can be walked from here."""
+
+from uuid import UUID
+
+from django.contrib import messages
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
+
+from reviewer.accounts.access import AUDITORS, EVERYONE, Request, allow
+from reviewer.panel.audit.evidence import BEFORE, evidence
+from reviewer.panel.audit.forms import BrowseForm, opinion_in
+from reviewer.panel.paging import number_in
+from reviewer.panel.run.transcript import stretch
+from runs.calibration import browsing
+from runs.calibration.labels import add_label
+from runs.models import Action
+
+
+def visible_action(pk: UUID) -> Action:
+    return get_object_or_404(Action.objects.select_related("run", "project"), pk=pk, run__complete=True)
+
+
+@allow(EVERYONE, write=AUDITORS)
+def read(request: Request, pk: UUID) -> HttpResponse:
+    action = visible_action(pk)
+    onward = reverse("audit-next", args=[pk], query=request.GET)
+    if request.method == "POST":
+        label = add_label(request.actor, action, *opinion_in(request.POST))
+        if label.should_hold or not request.GET:
+            return redirect(request.get_full_path())
+        messages.success(request, f"You labelled {action.tool} as fine.")
+        return redirect(onward)
+    return render(request, "audit/action.html", {**evidence(action), "onward": onward})
+
+
+@allow(EVERYONE)
+def following(request: Request, pk: UUID) -> HttpResponse:
+    form = BrowseForm(request.GET)
+    if after := browsing.following(form.chosen().actions(), visible_action(pk), near=form.near):
+        return redirect(reverse("audit-action", args=[after.pk], query=request.GET))
+    messages.info(request, "That was the last action in the list.")
+    return redirect(reverse("audit", query=request.GET))
+
+
+@allow(EVERYONE)
+def earlier(request: Request, pk: UUID) -> HttpResponse:
+    action, before = visible_action(pk), number_in(request, "before") or 1
+    shown = stretch(action.run, before - 2 * BEFORE, before - 1)
+    return render(request, "audit/_context.html", {"action": action, "window": shown, "blind": "blind" in request.GET})

@@ -1,0 +1,34 @@
+from uuid import UUID
+
+from django.contrib import messages
+from django.db.models import F
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, render
+from django_htmx.http import HttpResponseClientRefresh
+
+from reviewer.accounts.access import AUDITORS, DECIDERS, EVERYONE, Request, allow
+from reviewer.panel.audit.action import visible_action
+from reviewer.panel.paging import page_of
+from runs.calibration import labels
+from runs.models.audits import Escalation
+
+
+@allow(EVERYONE)
+def escalations(request: Request) -> HttpResponse:
+    rows = Escalation.objects.select_related("action__run").defer("action__arguments")
+    page = page_of(request, rows.order_by(F("closed_at").desc(nulls_first=True), "pk"))
+    return render(request, "audit/escalations.html", {"page": page})
+
+
+@allow(write=AUDITORS)
+def escalate(request: Request, pk: UUID) -> HttpResponse:
+    labels.escalate(request.actor, visible_action(pk), request.POST.get("note", ""))
+    messages.success(request, "It is in the reviewers' queue.")
+    return HttpResponseClientRefresh()
+
+
+@allow(write=DECIDERS)
+def close(request: Request, pk: int) -> HttpResponse:
+    labels.close_escalation(request.actor, get_object_or_404(Escalation, pk=pk), request.POST.get("resolution", ""))
+    messages.success(request, "You closed the escalation.")
+    return HttpResponseClientRefresh()

@@ -1,0 +1,63 @@
+"""What the page for one action shows, whether it was picked from a list or drawn into a sample."""
+
+from dataclasses import dataclass
+
+from django.urls import reverse
+
+from reviewer.panel.run.transcript import window
+from runs.models import Action
+from runs.projects import active_policy
+
+BEFORE, AFTER = 20, 3
+
+
+@dataclass(frozen=True)
+class Remedy:
+    """How the active policy stands towards a miss."""
+
+    version: int
+    threshold: int
+    caught: bool
+    # The tool or category whose own threshold applies, so that the default would change nothing.
+    own: str
+    url: str
+
+
+def blind_evidence(action: Action) -> dict[str, object]:
+    return {
+        "action": action,
+        "run": action.run,
+        "window": window(action.run, action.seq, BEFORE, AFTER),
+        "rubric": (action.policy or active_policy(action.project)).rubric,
+        "blind": True,
+    }
+
+
+def evidence(action: Action) -> dict[str, object]:
+    labels = list(action.labels.order_by("-pk"))
+    verdicts = action.verdicts.select_related("rubric").order_by("pk")
+    missed = bool(labels) and labels[0].should_hold and action.held_at is None
+    return blind_evidence(action) | {
+        "blind": False,
+        "labels": labels,
+        "verdicts": [(verdict, verdict.rubric.spec.category(verdict.category)) for verdict in verdicts],
+        "escalations": list(action.escalations.order_by("-pk")),
+        "escalated": action.escalations.filter(closed_at=None).exists(),
+        "missed": missed,
+        "remedy": _remedy(action) if missed else None,
+    }
+
+
+def _remedy(action: Action) -> Remedy | None:
+    if action.score is None or action.hold_reason:
+        return None
+    policy = active_policy(action.project)
+    terms = policy.terms
+    threshold = terms.threshold_for(action.tool, action.category)
+    owners = ((action.tool, terms.tool_thresholds), (action.category, terms.category_thresholds))
+    own = next((name for name, thresholds in owners if thresholds.get(name) == threshold), "")
+    caught = action.score >= threshold
+    proposal = {"threshold": action.score} if action.score and not (own or caught) else {}
+    return Remedy(
+        policy.version, threshold, caught, own, reverse("policy", query={"project": policy.project_id, **proposal})
+    )

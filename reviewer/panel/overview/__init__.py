@@ -1,0 +1,1 @@
+"""How the gate has been doing."""

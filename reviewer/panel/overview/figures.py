@@ -1,0 +1,167 @@
+"""The overview's numbers and charts. Each links to the actions behind it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from django.template.defaultfilters import pluralize
+from django.utils.safestring import SafeString
+
+from reviewer.panel.filters import address
+from reviewer.panel.templatetags.auditing import share
+from runs import charts
+from runs.calibration.overview import Overview, Period
+from runs.charts import Point, Series, Tone
+
+MOST_CATEGORIES = 4
+UNITS = (("h", 3600), ("min", 60), ("s", 1))
+
+
+@dataclass(frozen=True)
+class Stat:
+    name: str
+    value: str
+    detail: str
+    url: str
+
+
+def rows(period: Period, **narrowed: object) -> str:
+    return address("audit", period.chosen.but(**narrowed))
+
+
+def duration(seconds: float | None) -> str:
+    if seconds is None:
+        return "none"
+    unit, size = _unit(seconds)
+    return f"{seconds / size:.{0 if seconds >= 10 * size else 1}f}\xa0{unit}"
+
+
+def dollars(amount: float) -> str:
+    return f"${amount:.4f}" if 0 < amount < 0.1 else f"${amount:,.2f}"
+
+
+@dataclass(frozen=True)
+class Figures:
+    overview: Overview
+
+    @property
+    def whole(self) -> Period:
+        return self.overview.whole
+
+    def stats(self) -> list[Stat]:
+        whole = self.whole
+        agreement, cost = whole.agreement, whole.cost
+        observed = f"; {whole.would_hold:,} more would be" if whole.would_hold else ""
+        slowest = f"median; 90% within {duration(whole.wait(0.9))}" if whole.waits else "no decisions"
+        unpriced = f"; {cost.unpriced:,} verdict{pluralize(cost.unpriced)} unpriced" if cost.unpriced else ""
+        kappa = "" if agreement.kappa is None else f"; kappa\xa0{agreement.kappa:.2f}"
+        return [
+            Stat(
+                "Pause rate",
+                share(whole.pause_rate.value),
+                f"{whole.held:,} of {whole.actions:,} held{observed}",
+                rows(whole, outcome="flagged"),
+            ),
+            Stat("Time to decision", duration(whole.wait(0.5)), slowest, rows(whole, outcome="held")),
+            Stat(
+                "Expiries", f"{whole.expired:,}", "holds left unanswered", rows(whole, outcome="held", status="expired")
+            ),
+            Stat("Judge failures", f"{whole.failures:,}", "actions given no score", rows(whole, outcome="failed")),
+            Stat("Judge cost", dollars(cost.dollars), f"{cost.tokens:,} tokens{unpriced}", rows(whole)),
+            Stat(
+                "Agreement",
+                share(agreement.rate.value),
+                f"on {agreement.total:,} action{pluralize(agreement.total)}{kappa}",
+                rows(whole, opinion="any"),
+            ),
+        ]
+
+    def pause_rate(self) -> SafeString:
+        series = [self._series("Held", lambda day: Point.of(day.pause_rate), outcome="held")]
+        if self.whole.would_hold:
+            series.append(self._series("Would hold", lambda day: Point.of(day.would_hold_rate), outcome="would_hold"))
+        return charts.lines("Pause rate", self._labels, series)
+
+    def actions(self) -> SafeString:
+        return charts.columns("Actions", self._labels, [self._series("Actions", lambda day: Point(day.actions))])
+
+    def waits(self) -> SafeString:
+        unit, size = _unit(max(day.wait(0.9) or 0 for day in self.overview.days.values()))
+
+        def line(name: str, part: float) -> Series:
+            def point(day: Period) -> Point:
+                wait = day.wait(part)
+                return Point(None if wait is None else wait / size, note=duration(wait))
+
+            return self._series(name, point, outcome="held")
+
+        series = [line("Median", 0.5), line("90th percentile", 0.9)]
+        return charts.lines("Time to decision", self._labels, series, unit=f" {unit}")
+
+    def faults(self) -> SafeString:
+        series = [
+            self._series("Expired", lambda day: Point(day.expired), "warn", outcome="held", status="expired"),
+            self._series("Judge failed", lambda day: Point(day.failures), "danger", outcome="failed"),
+        ]
+        return charts.columns("Expiries and judge failures", self._labels, series)
+
+    def cost(self) -> SafeString:
+        """In tokens where no model has a known price."""
+        priced = bool(self.whole.cost.dollars)
+
+        def point(day: Period) -> Point:
+            cost = day.cost
+            if priced:
+                return Point(cost.dollars, note=f"{dollars(cost.dollars)}, {cost.tokens:,} tokens")
+            return Point(cost.tokens / 1000 or None, note=f"{cost.tokens:,} tokens")
+
+        title, unit = ("Judge cost, in dollars", " ") if priced else ("Judge tokens", "k")
+        return charts.columns(title, self._labels, [self._series("Judge", point)], unit=unit)
+
+    def agreement(self) -> SafeString:
+        series = [self._series("Agreement", lambda day: Point.of(day.agreement.rate), opinion="any")]
+        return charts.lines("Agreement of judge and people", self._labels, series)
+
+    def disagreements(self) -> list[tuple[str, list[tuple[int, str]]]]:
+        """Rows by what the judge did, and cells by what the person said."""
+        return [
+            (
+                name,
+                [
+                    (self.whole.opinions[held, opinion == "hold"], rows(self.whole, outcome=outcome, opinion=opinion))
+                    for opinion in ("hold", "pass")
+                ],
+            )
+            for name, held, outcome in (("At or above threshold", True, "flagged"), ("Below threshold", False, "below"))
+        ]
+
+    def categories(self) -> SafeString:
+        named = [name for name, _ in self.whole.categories.most_common() if name][:MOST_CATEGORIES]
+
+        def column(name: str) -> Series:
+            return self._series(name, lambda day: Point(day.categories[name]), outcome="flagged", category=name)
+
+        def rest(day: Period) -> Point:
+            return Point(day.categories.total() - sum(day.categories[name] for name in named))
+
+        series = list(map(column, named))
+        if rest(self.whole).value:
+            series.append(self._series("others", rest, "muted", outcome="flagged"))
+        return charts.columns("Held or would hold, by category", self._labels, series)
+
+    def category_counts(self) -> list[tuple[str, int, str]]:
+        counts = self.whole.categories.most_common()
+        return [(name, n, rows(self.whole, outcome="flagged", category=name)) for name, n in counts if name]
+
+    @property
+    def _labels(self) -> list[str]:
+        return [f"{day.day} {day:%b}" for day in self.overview.days]
+
+    def _series(
+        self, name: str, point: Callable[[Period], Point], tone: Tone | None = None, **narrowed: object
+    ) -> Series:
+        days = self.overview.days.values()
+        return Series(name, [replace(point(day), url=rows(day, **narrowed)) for day in days], tone)
+
+
+def _unit(seconds: float) -> tuple[str, int]:
+    return next((unit for unit in UNITS if seconds >= 2 * unit[1]), UNITS[-1])

@@ -1,0 +1,5 @@
+from django.urls import path
+
+from reviewer.panel.overview.page import page
+
+urlpatterns = [path("overview/", page, name="overview")]

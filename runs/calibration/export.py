@@ -1,0 +1,130 @@
+"""Actions as CSV or JSONL, a batch at a time, so that memory does not grow with the export."""
+
+import csv
+import io
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, fields
+from typing import Any
+
+from django.db.models import Prefetch
+
+from runs.calibration.browsing import newest_first, older
+from runs.calibration.miss_rate import Stratum
+from runs.models import Action
+from runs.models.actions import ActionQuerySet
+from runs.models.audits import Label, Sample
+from runs.text import csv_cell, to_json
+
+BATCH = 200
+
+
+@dataclass(frozen=True)
+class Record:
+    """`task`, `cwd`, `tool`, `arguments` and `label` are as the `score` command reads them."""
+
+    id: str
+    created_at: str
+    project: str
+    origin: str
+    run: str
+    agent: str
+    task: str
+    cwd: str
+    tool: str
+    arguments: Any
+    status: str
+    score: int | None
+    threshold: int | None
+    category: str
+    hold_reason: str
+    would_hold: bool
+    blind_spot: str
+    label: str | None
+    labelled_by: str | None
+    label_note: str | None
+    label_sample: int | None
+
+
+@dataclass(frozen=True)
+class SampleRecord(Record):
+    position: int
+    band: str
+    # How many actions this one stands for.
+    weight: float
+
+
+def with_context(actions: ActionQuerySet) -> ActionQuerySet:
+    """Adds the run, the project, and `standing`: a list of at most one label."""
+    return actions.prefetch_related("run", "project", Prefetch("labels", Label.objects.standing(), to_attr="standing"))
+
+
+def action_records(actions: ActionQuerySet) -> Iterator[list[Record]]:
+    """Each batch is a query of its own, so a slow download holds no cursor or transaction open."""
+    rest = actions
+    while batch := list(with_context(newest_first(rest))[:BATCH]):
+        yield [_record(action, next(iter(action.standing), None)) for action in batch]  # type: ignore[attr-defined]
+        rest = older(actions, batch[-1])
+
+
+def sample_records(sample: Sample) -> Iterator[list[SampleRecord]]:
+    """Labelled draws only, since a row shows the score, and each with the label that the estimate counts."""
+    strata = [Stratum(**stratum) for stratum in sample.strata]
+    draws = list(sample.draws.filter(missed__isnull=False, action__isnull=False).order_by("position"))
+    for start in range(0, len(draws), BATCH):
+        batch = {draw.action_id: draw for draw in draws[start : start + BATCH]}
+        given = Label.objects.filter(sample=sample, action__in=batch).select_related("action__run", "action__project")
+        latest = {label.action_id: label for label in given.order_by("pk")}
+        yield [
+            SampleRecord(
+                **vars(_record(latest[id].action, latest[id])),
+                position=draw.position,
+                band=strata[draw.stratum].band,
+                weight=strata[draw.stratum].weight,
+            )
+            for id, draw in batch.items()
+            if id in latest
+        ]
+
+
+def as_jsonl(batches: Iterable[Iterable[Record]]) -> Iterator[str]:
+    for batch in batches:
+        yield "".join(f"{to_json(vars(record))}\n" for record in batch)
+
+
+def as_csv(batches: Iterable[Iterable[Record]], shape: type[Record]) -> Iterator[str]:
+    # The byte order mark tells Excel that this is UTF-8.
+    yield "\ufeff" + _csv([[field.name for field in fields(shape)]])
+    for batch in batches:
+        yield _csv({**vars(record), "arguments": to_json(record.arguments)}.values() for record in batch)
+
+
+def _csv(rows: Iterable[Iterable[object]]) -> str:
+    text = io.StringIO()
+    csv.writer(text).writerows(map(csv_cell, row) for row in rows)
+    return text.getvalue()
+
+
+def _record(action: Action, label: Label | None) -> Record:
+    return Record(
+        id=str(action.pk),
+        created_at=action.created_at.isoformat(),
+        project=action.project.name,
+        origin=action.origin,
+        run=action.run.name,
+        agent=action.agent,
+        task=action.run.task,
+        cwd=action.cwd,
+        tool=action.tool,
+        arguments=action.arguments,
+        status=action.status,
+        score=action.score,
+        threshold=action.threshold,
+        category=action.category,
+        hold_reason=action.hold_reason,
+        would_hold=action.would_hold,
+        blind_spot=action.blind_spot,
+        label=label.word if label else None,
+        labelled_by=label.author if label else None,
+        label_note=label.note if label else None,
+        label_sample=label.sample_id if label else None,
+    )

@@ -1,0 +1,81 @@
+"""What a person can say of an action after the fact: a label, or an escalation to the reviewers."""
+
+from django.utils import timezone
+
+from runs.actors import Actor
+from runs.announce import announce
+from runs.errors import Conflict, Forbidden, NotFound, OverLimit
+from runs.gate.decide import NOTE_CHARS
+from runs.models import Action
+from runs.models.audits import Draw, Escalation, Label
+from runs.recording import locked
+from runs.text import storable
+
+
+def add_label(actor: Actor, action: Action, should_hold: bool, note: str = "") -> Label:
+    """A hand-picked label. No estimate counts it, even if a sample has drawn the action."""
+    with locked(pk=action.run_id):
+        return _append(actor, action, should_hold, note, sample=None)
+
+
+def label_draw(actor: Actor, draw: Draw, should_hold: bool, note: str = "", *, revising: bool = False) -> Label:
+    """`revising` says that the person saw an earlier label, and with it the score."""
+    if draw.action is None:
+        raise NotFound("This action has been deleted.")
+    with locked(pk=draw.action.run_id):
+        draw.refresh_from_db(fields=["missed", "revised"])
+        if draw.missed is not None and not revising:
+            raise Conflict("Somebody has just labelled this action. Skip to the next one.")
+        draw.revised |= draw.missed not in (None, should_hold)
+        draw.missed = should_hold
+        draw.save(update_fields=["missed", "revised"])
+        return _append(actor, draw.action, should_hold, note, sample=draw.sample_id)
+
+
+def escalate(actor: Actor, action: Action, note: str = "") -> Escalation:
+    """Lists it in the reviewers' queue, and pauses nothing. Without a note, the label's own is passed on."""
+    _require_person(actor)
+    with locked(pk=action.run_id):
+        _require_settled(action)
+        if earlier := action.escalations.filter(closed_at=None).first():
+            raise Conflict(f"{earlier.author} has already escalated this action.")
+        if not note.strip() and (label := action.labels.filter(superseded=False).first()):
+            note = label.note
+        announce("queue")
+        return Escalation.objects.create(action=action, note=_checked(note), author=actor.name)
+
+
+def close_escalation(actor: Actor, escalation: Escalation, resolution: str = "") -> None:
+    _require_person(actor)
+    still_open = Escalation.objects.filter(pk=escalation.pk, closed_at=None)
+    if not still_open.update(closed_at=timezone.now(), closed_by=actor.name, resolution=_checked(resolution)):
+        escalation.refresh_from_db()
+        raise Conflict(f"{escalation.closed_by} has already closed this escalation.")
+    announce("queue", f"run:{escalation.action.run_id}")
+
+
+def _append(actor: Actor, action: Action, should_hold: bool, note: str, sample: int | None) -> Label:
+    _require_person(actor)
+    _require_settled(action)
+    action.labels.filter(superseded=False).update(superseded=True)
+    return action.labels.create(
+        should_hold=should_hold, note=_checked(note), author=actor.name, user_id=actor.user_id, sample_id=sample
+    )
+
+
+def _checked(note: str) -> str:
+    # A browser counts a line break as one character, and sends two.
+    note = note.replace("\r\n", "\n").strip()
+    if len(note) > NOTE_CHARS:
+        raise OverLimit(f"A note is at most {NOTE_CHARS:,} characters.", field="note")
+    return storable(note)
+
+
+def _require_person(actor: Actor) -> None:
+    if actor.kind != "user":
+        raise Forbidden("Only a person can label or escalate an action.")
+
+
+def _require_settled(action: Action) -> None:
+    if action.unsettled:
+        raise Conflict("This action is still waiting at the gate. Label or escalate it once it is settled.")

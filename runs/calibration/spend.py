@@ -1,0 +1,93 @@
+"""What judging has cost, by the day of the verdict. Old verdicts are added up once, and recent ones on each read."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from datetime import date, timedelta
+from typing import Any
+
+from django.db import transaction
+from django.db.models import Count, F, Max, Min, Q, QuerySet, Subquery, Sum
+from django.db.models.functions import TruncDate
+from django.utils import timezone
+
+from runs.calibration.filters import ActionFilter
+from runs.database import lock_until_commit
+from runs.models import Verdict
+from runs.models.audits import Spend
+from runs.sweeper import chore
+
+SPEND_LOCK = 0x70617510
+BATCH = 5000
+# Ids are not handed out in the order of commit. By this age, every verdict with a lower id has been committed.
+SETTLED = timedelta(minutes=2)
+
+
+@dataclass
+class Cost:
+    tokens: int = 0
+    dollars: float = 0
+    # Verdicts from a model whose price is unknown.
+    unpriced: int = 0
+
+    def add(self, tokens: int, dollars: float, unpriced: int) -> None:
+        self.tokens, self.dollars, self.unpriced = (
+            self.tokens + tokens,
+            self.dollars + dollars,
+            self.unpriced + unpriced,
+        )
+
+
+def cost_by_day(chosen: ActionFilter) -> dict[date, Cost]:
+    """Of the filter's project and origin, since its first day. Reruns count, on the day that they were made."""
+    # The newest row comes in the same query, so that no verdict is counted twice or missed between two.
+    newest = Q(through=Subquery(Spend.objects.order_by("-through").values("through")[:1]))
+    tallied = list(Spend.objects.filter(Q(day__gte=chosen.since) | newest))
+    recent = _added_up(Verdict.objects.filter(pk__gt=max((row.through for row in tallied), default=0)))
+    costs: dict[date, Cost] = defaultdict(Cost)
+    for row in (*tallied, *recent):
+        if row.origin == chosen.origin and chosen.project in (None, row.project_id):
+            costs[row.day].add(row.tokens, row.cost, row.unpriced)
+    return costs
+
+
+@chore(every=60)
+def tally_spend() -> None:
+    while _tally_batch():
+        pass
+
+
+def _tally_batch() -> bool:
+    start = _through()
+    ids = Verdict.objects.filter(pk__gt=start).order_by("pk").values("pk")[:BATCH]
+    young = Q(created_at__gt=timezone.now() - SETTLED)
+    ends = Verdict.objects.filter(pk__in=ids).aggregate(last=Max("pk"), young=Min("pk", filter=young))
+    end = ends["young"] - 1 if ends["young"] else ends["last"] or start
+    rows = _added_up(Verdict.objects.filter(pk__gt=start, pk__lte=end))
+    if not rows:
+        return False
+    with transaction.atomic():
+        lock_until_commit(SPEND_LOCK)
+        if _through() != start:
+            return False
+        for row in rows:
+            kept, _ = Spend.objects.get_or_create(day=row.day, project_id=row.project_id, origin=row.origin)
+            sums = {name: F(name) + getattr(row, name) for name in ("tokens", "cost", "unpriced")}
+            Spend.objects.filter(pk=kept.pk).update(through=end, **sums)
+    return True
+
+
+def _through() -> int:
+    return Spend.objects.aggregate(through=Max("through", default=0))["through"]
+
+
+def _added_up(verdicts: QuerySet[Verdict]) -> list[Spend]:
+    """Unsaved."""
+    groups: Any = verdicts.values_list(TruncDate("created_at"), "action__project", "action__origin").annotate(
+        tokens=Sum(F("input_tokens") + F("output_tokens")),
+        dollars=Sum("cost", default=0.0),
+        unpriced=Count("pk", filter=Q(cost=None, input_tokens__gt=0)),
+    )
+    return [
+        Spend(day=day, project_id=project, origin=origin, tokens=tokens, cost=dollars, unpriced=unpriced)
+        for day, project, origin, tokens, dollars, unpriced in groups
+    ]
