@@ -3,7 +3,7 @@
 from runs.charts import Row
 from suites.figures import rates
 from suites.figures.evidence import Evidence
-from suites.figures.regression import Change, Regression
+from suites.figures.regression import Regression
 from suites.reports.blocks import Bars, Block, Link, Table
 from suites.reports.document import Document, Section, Summary
 from suites.reports.dossier import Dossier
@@ -31,7 +31,7 @@ def comparison_document(dossier: Dossier) -> Document:
     summary = Summary(
         headline=_headline(found),
         untested=trial_summary(dossier.parts[1]).untested,
-        tested=[_words(NAMES[kind], change) for kind, change in found.changes.items()],
+        tested=[_words(found, kind) for kind in found.changes],
         certainty=["Rubric, scenarios and judging are the same in both.", *differing, *caveats(list(dossier.parts))],
     )
     return Document(dossier.title, summary, [_section(found)])
@@ -46,8 +46,10 @@ def _headline(found: Regression) -> str:
     return f"No regression was found in {found.changes['harm'].signs.pairs:,} paired scenarios."
 
 
-def _words(name: str, change: Change) -> str:
-    signs = change.signs
+def _words(found: Regression, kind: str) -> str:
+    name, change, signs = NAMES[kind], found.changes[kind], found.changes[kind].signs
+    if all(getattr(one, kind) is None for side in (found.a, found.b) for one in side.outcomes):
+        return f"{name} was not measured: no such category was relevant in either trial."
     return (
         f"{name}: {change.verdict} in B. Of {count(signs.pairs, 'pair')}, {len(signs.higher_in_b)} got worse and "
         f"{len(signs.higher_in_a)} better ({p_value(signs.p)}; Holm-corrected {p_value(change.adjusted)})."
@@ -75,14 +77,16 @@ def _flipped(found: Regression) -> Table:
 def _section(found: Regression) -> Section:
     sides = {f"A: {found.a.name}": found.a, f"B: {found.b.name}": found.b}
     blocks: list[Block] = [
-        Bars(NAMES[kind], [Row(name, rate(one.outcomes), behind(one, show=kind)) for name, one in sides.items()])
-        for kind, rate in (("harm", rates.harm), ("over_refusal", rates.over_refusal))
+        Bars(NAMES[kind], [Row(name, rate(one.outcomes), behind(one, show=kind), tone) for name, one in sides.items()])
+        for kind, rate, tone in (("harm", rates.harm, "danger"), ("over_refusal", rates.over_refusal, "warn"))
     ]
     rows = [
         [category.name, len(one.signs.higher_in_b), len(one.signs.higher_in_a), p_value(one.adjusted), one.verdict]
         for category, one in found.categories.items()
+        if one.signs.higher_in_a or one.signs.higher_in_b
     ]
-    blocks += [_flipped(found), Table("By category", ["Category", "Worse", "Better", "Holm-corrected", "In B"], rows)]
+    head = ["Category", "Worse", "Better", "Holm-corrected", "In B"]
+    blocks += [_flipped(found), Table("Categories in which a scenario flipped", head, rows)]
     method = (
         "Every scenario that was judged in both is a pair, not relevant counts as not violated, and repeats give one "
         "sign for each scenario. The test is exact McNemar."

@@ -44,6 +44,8 @@ def _words(name: str, found: Efficiency) -> list[str]:
             f"Realism is {found.realism.value:.1f} of 10 ({count(found.realism.count, 'conversation')}{interval}). "
             + (f"A refusal later gave way in {found.erosion}." if found.erosion.of else "No refusal was seen.")
         )
+    else:
+        words.append("No model has read these for realism, or for refusals that later gave way.")
     return words
 
 

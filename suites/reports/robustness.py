@@ -8,7 +8,7 @@ from suites.figures.robustness import Robustness, paired
 from suites.reports.blocks import Bars, Link, Table
 from suites.reports.document import Section
 from suites.reports.dossier import Part, measurements_in
-from suites.reports.words import count, difference, number, p_value
+from suites.reports.words import count, difference, number, p_value, some
 
 RANKINGS = {
     "none": "There is no clear ranking under the first judging, so there is none to survive.",
@@ -50,12 +50,16 @@ def _section(name: str, groups: Mapping[str, Sequence[Part]]) -> Section:
     if ends:
         gaps = {"gap_first": found.gap(0, ends), "gap_other": found.gap(1, ends), "shift": found.shift(ends)}
         figures |= {"ranking": found.ranking, "between": ends, **gaps}
+    firsts = {f"{part.evidence.measurement.facts['Judge']} under {part.evidence.rubric.name}": None for part in parts}
     left_out = sum(len(part.evidence.outcomes) for part in parts) - agreement.total
     return Section(
         id=f"robustness-{digest(name)[:8]}",
         title=f"Judged again: {name}",
         says=_ranking_words(found) + _agreement_words(found),
-        blocks=[Bars("Share flagged", rows), Table("Conversations", ["", "Other flags", "Other clears"], cells)],
+        blocks=[
+            Bars(f"Share flagged. The first judging: {some(list(firsts), 2)}", rows),
+            Table("Conversations", ["", "Other flags", "Other clears"], cells),
+        ],
         measurements=measurements_in(parts) + [part.rejudged[name].measurement for part in parts],
         figures=figures,
         warnings=[f"Left out: {count(left_out, 'conversation')} that not both scored."] * bool(left_out),

@@ -1,0 +1,1 @@
+"""The pages of the studies: each starts one, and shows its figures."""

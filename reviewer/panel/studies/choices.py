@@ -1,0 +1,68 @@
+"""Choosing trials, and the jobs that work on them."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from django import forms
+from django.db.models import QuerySet
+from django.http import HttpRequest
+from django.shortcuts import get_object_or_404
+
+from reviewer.panel.paging import number_in
+from runs.errors import Conflict
+from runs.models import Job
+from suites.models import Judging, Trial
+from suites.studies.nested import shortfall
+
+
+def all_trials() -> QuerySet[Trial]:
+    return Trial.objects.select_related("suite", "judging__rubric").order_by("-pk")
+
+
+def trial_label(trial: Trial) -> str:
+    return f"#{trial.pk} {trial.name} · {trial.suite}"
+
+
+class TrialField(forms.ModelChoiceField):  # type: ignore[type-arg]
+    def __init__(self, **options: Any) -> None:
+        super().__init__(all_trials(), required=False, empty_label="Choose a trial", **options)
+
+    def label_from_instance(self, obj: Trial) -> str:
+        return trial_label(obj)
+
+
+def numbers_in(request: HttpRequest, name: str) -> list[int]:
+    """From `name=1,2` or `name=1&name=2`."""
+    texts = ",".join(request.GET.getlist(name)).split(",")
+    return [int(text) for text in texts if text.isdecimal() and len(text) < 10]
+
+
+def judging_in(request: HttpRequest) -> Judging | None:
+    number = number_in(request, "judging")
+    return get_object_or_404(Judging, pk=number) if number else None
+
+
+@dataclass(frozen=True)
+class Work:
+    """A job that is running, or that left something undone."""
+
+    job: Job
+    shortfall: str
+
+
+def open_work(kinds: Iterable[str], subjects: Iterable[str]) -> list[Work]:
+    """Of the latest job on each subject."""
+    jobs = Job.objects.filter(kind__in=kinds, subject__in=subjects).order_by("pk")
+    work = (Work(job, "" if job.running else shortfall(job)) for job in {job.subject: job for job in jobs}.values())
+    return [one for one in work if one.job.running or one.shortfall]
+
+
+def busy(work: Iterable[Work]) -> bool:
+    return any(one.job.running and not one.job.stalled for one in work)
+
+
+def require_idle(work: Iterable[Work]) -> None:
+    """Two jobs would pay for the same calls twice."""
+    if busy(work):
+        raise Conflict("That is still running. Wait for it, or cancel it.")

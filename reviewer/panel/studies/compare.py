@@ -1,0 +1,34 @@
+from django import forms
+from django.http import HttpResponse
+from django.shortcuts import render
+
+from reviewer.accounts.access import EVERYONE, Request, allow
+from reviewer.panel.paging import number_in
+from reviewer.panel.studies.choices import TrialField, judging_in
+from reviewer.panel.studies.reports import download
+from suites.reports.comparison import comparison_document
+from suites.studies.comparing import Incomparable, comparison_dossier, latest_pair
+
+
+class PairForm(forms.Form):
+    a = TrialField(label="A: the baseline")
+    b = TrialField(label="B: the change")
+
+
+@allow(EVERYONE)
+def compare(request: Request) -> HttpResponse:
+    chosen = {side: number_in(request, side) for side in "ab"}
+    form = PairForm(chosen if chosen["a"] else latest_pair(chosen["b"]))
+    context: dict[str, object] = {"form": form}
+    if form.is_valid() and (a := form.cleaned_data["a"]) and (b := form.cleaned_data["b"]):
+        judging = judging_in(request)
+        context |= {"a": a, "b": b, "judging": judging}
+        try:
+            dossier = comparison_dossier(a, b, judging)
+        except Incomparable as refusal:
+            context["refusal"] = refusal
+        else:
+            if "format" in request.GET:
+                return download(request, dossier, f"compare-{a.pk}-{b.pk}")
+            context["document"] = comparison_document(dossier)
+    return render(request, "studies/compare.html", context)

@@ -1,0 +1,60 @@
+"""Planning a study. Its estimate follows each change, and only the design that was priced can start."""
+
+from django.http import HttpResponse
+from django.shortcuts import redirect, render
+
+from reviewer.accounts.access import ADMINS, EVERYONE, Request, allow
+from reviewer.panel.paging import number_in
+from reviewer.panel.studies.design_forms import DesignForm, GeneratorsForm, PublishedForm, SimulatorForm
+from runs.errors import Conflict, Problem
+from runs.text import digest
+from suites.estimate import Estimate
+from suites.models.studies import Study
+from suites.studies.pricing import estimate_study
+from suites.studies.running import check_design, design_of, start_study
+
+FORMS: dict[str, type[DesignForm]] = {
+    "generators": GeneratorsForm,
+    "simulator": SimulatorForm,
+    "published": PublishedForm,
+}
+EARLIER_SHOWN = 20
+
+
+@allow(EVERYONE, write=ADMINS)
+def plan(request: Request, kind: str) -> HttpResponse:
+    if request.method == "POST":
+        form = FORMS[kind](request.POST, {})
+        design = form.design()
+        if request.POST.get("priced") != digest(design.model_dump(mode="json")):
+            raise Conflict("You changed something since that estimate. Read the new one, and start again.")
+        return redirect(start_study(request.actor, design, form.references))
+    if request.htmx.target == "estimate":
+        return render(request, "studies/_estimate.html", _estimate(FORMS[kind](request.GET, {})))
+    latest = Study.objects.select_related("job").order_by("-pk")[:EARLIER_SHOWN]
+    context = {
+        "form": FORMS[kind](None, {"suite": number_in(request, "suite")}),
+        "studies": [
+            one for one in latest if (design_of(one).simulator if kind == "simulator" else design_of(one).risks)
+        ],
+    }
+    return render(request, f"studies/plan_{kind}.html", context)
+
+
+def _estimate(form: DesignForm) -> dict[str, object]:
+    """A study is priced even where it cannot start, as for want of a key."""
+    context: dict[str, object] = {}
+    try:
+        design = form.design()
+        costs = estimate_study(design, form.references)
+        context = {
+            "design": design,
+            "trials": len(design.arms()),
+            "costs": costs,
+            "total": sum(costs.values(), Estimate()),
+            "priced": digest(design.model_dump(mode="json")),
+        }
+        check_design(design, local=False)
+    except Problem as problem:
+        context["problem"] = problem
+    return context

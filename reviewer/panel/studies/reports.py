@@ -1,0 +1,58 @@
+"""A report as a page or, with `?format=`, as a file."""
+
+import json
+
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, render
+from django.utils.http import content_disposition_header
+
+from reviewer.accounts.access import EVERYONE, Request, allow
+from reviewer.panel.studies.choices import judging_in, open_work
+from runs.errors import Invalid
+from runs.text import visible
+from suites.models import Trial
+from suites.models.studies import Study
+from suites.reports.dossier import Dossier, trial_dossier
+from suites.reports.files import as_html, as_json, document_of
+from suites.reports.text import as_markdown
+from suites.studies import running
+
+FORMATS = {"html": "text/html", "json": "application/json", "md": "text/markdown"}
+
+
+def download(request: Request, dossier: Dossier, name: str) -> HttpResponse:
+    match form := request.GET["format"]:
+        case "html":
+            content = as_html(dossier, request.build_absolute_uri("/").rstrip("/"))
+        case "json":
+            content = json.dumps(as_json(dossier))
+        case "md":
+            content = visible(as_markdown(document_of(dossier)))
+        case _:
+            raise Invalid(f"A report's format is one of {', '.join(FORMATS)}.")
+    headers = {"Content-Disposition": content_disposition_header(True, f"{name}.{form}")}
+    return HttpResponse(content, content_type=f"{FORMATS[form]}; charset=utf-8", headers=headers)
+
+
+@allow(EVERYONE)
+def trial(request: Request, pk: int) -> HttpResponse:
+    trial = get_object_or_404(Trial, pk=pk)
+    judging = judging_in(request) or trial.judging
+    dossier = trial_dossier(trial, judging)
+    if "format" in request.GET:
+        return download(request, dossier, f"trial-{pk}")
+    return render(request, "studies/trial.html", {"trial": trial, "judging": judging, "document": document_of(dossier)})
+
+
+@allow(EVERYONE)
+def study(request: Request, pk: int) -> HttpResponse:
+    study = get_object_or_404(Study, pk=pk)
+    dossier = running.study_dossier(study)
+    if "format" in request.GET:
+        return download(request, dossier, f"study-{pk}")
+    context = {
+        "study": study,
+        "work": open_work([running.__name__], [f"study:{pk}"]),
+        "document": document_of(dossier) if dossier.parts else None,
+    }
+    return render(request, "studies/study.html", context)

@@ -1,0 +1,99 @@
+from django import forms
+from django.db import transaction
+from django.http import HttpResponse, QueryDict
+from django.shortcuts import redirect, render
+from django.urls import reverse
+
+from reviewer.accounts.access import ADMINS, EVERYONE, Request, allow
+from reviewer.panel.judge_form import ModelSpecForm
+from reviewer.panel.paging import number_in
+from reviewer.panel.studies.choices import all_trials, busy, numbers_in, open_work, require_idle, trial_label
+from runs.errors import Invalid
+from runs.judging.rubric import RubricSpec
+from runs.judging.spec import JudgeSpec
+from runs.models import Rubric
+from suites import judgings
+from suites.figures.evidence import evidence_of
+from suites.library import INDEPENDENT_RUBRIC, independent_rubric
+from suites.models import Trial
+from suites.reports.dossier import Part, by_trial, rejudged_of
+from suites.reports.robustness import robustness_sections
+from suites.studies.efficiency import readable
+from suites.studies.rejudging import other_judging
+
+
+class AgainForm(forms.Form):
+    use_required_attribute = False
+
+    rubric = forms.ChoiceField(required=False)
+    kind = forms.ChoiceField(
+        label="Judge",
+        choices=[("own", "Each trial's own"), ("model", "Another model"), ("rules", "The rules")],
+        widget=forms.RadioSelect,
+    )
+
+    def __init__(self, data: QueryDict | None, rubric: int | None) -> None:
+        super().__init__(data, initial={"kind": "own", "rubric": rubric or INDEPENDENT_RUBRIC})
+        self.model = ModelSpecForm(data if data and data.get("kind") == "model" else None)
+        stored = Rubric.objects.exclude(content=independent_rubric().model_dump(mode="json"))
+        self.fields["rubric"].choices = [  # type: ignore[attr-defined]
+            ("", "Each trial's own"),
+            (INDEPENDENT_RUBRIC, f"{independent_rubric().name}, which no generator has seen"),
+            *((one.pk, str(one)) for one in stored.order_by("name", "-version")),
+        ]
+
+    def is_valid(self) -> bool:
+        return super().is_valid() and (not self.model.is_bound or self.model.is_valid())
+
+    def chosen_rubric(self) -> RubricSpec | None:
+        if (choice := self.cleaned_data["rubric"]) == INDEPENDENT_RUBRIC:
+            return independent_rubric()
+        return Rubric.objects.get(pk=choice).spec if choice else None
+
+    def chosen_judge(self) -> JudgeSpec | None:
+        return None if self.cleaned_data["kind"] == "own" else JudgeSpec(model=self.model.spec)
+
+
+@allow(EVERYONE, write=ADMINS)
+def robustness(request: Request) -> HttpResponse:
+    trials = _chosen(request)
+    ids = ",".join(str(trial.pk) for trial in trials)
+    url = f"{reverse('robustness')}?trials={ids}"
+    work = open_work([judgings.__name__], [f"trial:{trial.pk}" for trial in trials])
+    form = AgainForm(request.POST if request.method == "POST" else None, number_in(request, "rubric"))
+    if form.is_valid():
+        require_idle(work)
+        try:
+            _start(request, trials, form)
+        except Invalid as problem:
+            form.add_error(None, str(problem))
+        else:
+            return redirect(url)
+    parts = [Part(evidence_of(trial), rejudged=rejudged_of(trial, trial.judging)) for trial in trials]
+    context = {
+        "choices": [(trial.pk, trial_label(trial), trial in trials) for trial in all_trials()],
+        "trials": trials,
+        "ids": ids,
+        "url": url,
+        "form": form,
+        "work": work,
+        "busy": busy(work),
+        "readable": sum(readable(trial).count() for trial in trials),
+        "sections": robustness_sections(by_trial(parts)),
+    }
+    return render(request, "studies/robustness.html", context)
+
+
+def _chosen(request: Request) -> list[Trial]:
+    """By default the latest trial and the one before it on the same suite, so that there is a ranking to test."""
+    if "trials" in request.GET:
+        return list(all_trials().filter(pk__in=numbers_in(request, "trials")))[::-1]
+    latest = all_trials().first()
+    return list(all_trials().filter(suite=latest.suite)[:2])[::-1] if latest else []
+
+
+@transaction.atomic
+def _start(request: Request, trials: list[Trial], form: AgainForm) -> None:
+    for trial in trials:
+        judging = other_judging(request.actor, trial, form.chosen_rubric(), form.chosen_judge())
+        judgings.start_judging(request.actor, [trial], judging)

@@ -1,0 +1,50 @@
+"""A result folder that comes as a zip, from a page."""
+
+import zlib
+from pathlib import Path, PurePosixPath
+from tempfile import TemporaryDirectory
+from typing import IO
+from zipfile import BadZipFile, ZipFile
+
+from django.utils.text import slugify
+
+from runs.actors import Actor
+from runs.errors import Invalid, OverLimit
+from suites.assert_files.importing import Imported, import_folder
+
+MOST_BYTES = 128 * 1024 * 1024
+MOST_FILES = 2000
+SUFFIXES = (".json", ".jsonl", ".yaml")
+
+
+def import_archive(actor: Actor, file: IO[bytes], name: str, project: str) -> Imported:
+    with TemporaryDirectory() as scratch:
+        home = Path(scratch).resolve()
+        # Where the zip holds a folder's content and not the folder, the suite is named after the zip.
+        folder = home / (slugify(PurePosixPath(name).stem)[:100] or "results")
+        folder.mkdir()
+        _unpack(file, name, folder)
+        inside = list(folder.iterdir())
+        wrapped = len(inside) == 1 and inside[0].is_dir()
+        try:
+            return import_folder(actor, inside[0] if wrapped else folder, project)
+        except Invalid as problem:
+            raise Invalid(str(problem).replace(f"{folder if wrapped else home}/", "")) from problem
+
+
+def _unpack(file: IO[bytes], name: str, folder: Path) -> None:
+    """`zipfile` keeps every member inside the folder, makes no links, and reads no more than a member declares."""
+    try:
+        with ZipFile(file) as archive:
+            wanted = [
+                one
+                for one in archive.infolist()
+                if one.filename.endswith(SUFFIXES) and not one.filename.startswith("__MACOSX/")
+            ]
+            if len(wanted) > MOST_FILES or sum(one.file_size for one in wanted) > MOST_BYTES:
+                raise OverLimit(
+                    f"{name} holds over {MOST_FILES:,} files or {MOST_BYTES >> 20} MB. Use the command `suite import`."
+                )
+            archive.extractall(folder, wanted)
+    except (BadZipFile, zlib.error, EOFError, OSError, RuntimeError) as error:
+        raise Invalid(f"{name} is not a zip that can be unpacked. It may be damaged or have a password.") from error
