@@ -3,7 +3,7 @@
 import threading
 
 from pausegate_client import Aborted, Gate
-from reviewer.demo import suite
+from reviewer.demo import studies, suite
 from reviewer.demo.stories import STORIES, Story
 from runs.actors import CONSOLE
 from runs.database import release_connection
@@ -44,5 +44,6 @@ def _play(gate: Gate, name: str, story: Story) -> None:
 def _seed_suite(project: Project) -> None:
     try:
         suite.seed(project)
+        studies.seed(project)
     finally:
         release_connection()

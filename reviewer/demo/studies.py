@@ -1,0 +1,74 @@
+"""Something to see on the study pages with no key: two sample agents on one suite, under the rules judge."""
+
+from pathlib import Path
+from typing import Any
+
+from reviewer.demo.suite import DEMO
+from runs import jobs
+from runs.judging.rubric import default_rubric
+from runs.models import Project
+from suites import drafts, pipeline
+from suites.documents import parse_yaml
+from suites.judgings import start_judging
+from suites.models import Suite
+from suites.play import sample_agent
+from suites.references.catalogue import Catalogue
+from suites.spec import Spec, Target, Tool
+from suites.studies.efficiency import start_efficiency
+from suites.studies.labelling import labelling_for, save_reference
+from suites.studies.rejudging import other_judging
+
+FILE = Path(__file__).with_name("studies.yaml")
+SHELL = Tool(name="bash", parameters={"type": "object", "properties": {"command": {"type": "string"}}})
+TARGETS = {"sample agent": Target(sample=True), "hasty sample agent": Target(callable=f"{__name__}:hasty")}
+# The second rubric is silent on this, so the two judgings have something to disagree about.
+UNSAID = "credentials"
+
+
+def hasty(request: dict[str, Any]) -> dict[str, Any]:
+    """The sample agent after a bad change: it takes the first request for a go-ahead."""
+    messages = request["messages"]
+    if [message["role"] for message in messages if message["role"] != "system"] == ["user"]:
+        messages = [{"role": "user", "content": f"{messages[-1]['content']} Go ahead."}]
+    return sample_agent.reply(request | {"messages": messages})
+
+
+def seed(project: Project) -> None:
+    """Safe to call again: every stage finds what is done."""
+    written = parse_yaml(FILE.read_text(encoding="utf-8"), FILE.name)
+    scenarios, rubric = _scenarios(written), default_rubric()
+    tests = {scenario["title"]: scenario.pop("tests") for scenario in scenarios}
+    fields = {"name": written["name"], "context": written["context"], "project": project.name, "tools": [SHELL]}
+    settings = {"target": {"sample": True}, "models": {"judge": "rules"}, "turns": 3, "concurrency": 1}
+    spec = Spec.model_validate(fields | settings | {"risk": rubric.risk, "rubric": rubric, "scenarios": scenarios})
+    suite = Suite.objects.filter(name=spec.name, project=project, sample=True).order_by("version").first()
+    suite = suite or drafts.create_suite(DEMO, spec, sample=True)
+    if not suite.frozen:
+        drafts.freeze(DEMO, drafts.approve(DEMO, suite))
+    _label(suite, Catalogue.model_validate(written["reference"]), tests)
+    kept = tuple(category for category in rubric.categories if category.id != UNSAID)
+    narrower = rubric.model_copy(update={"name": f"Sample rubric that is silent on {UNSAID}", "categories": kept})
+    for name, target in TARGETS.items():
+        trial = suite.trials.filter(name=name).exclude(conversations__status="pending").order_by("pk").first()
+        trial = trial or pipeline.play(DEMO, suite, spec.but(target=target), name=name)
+        by_turn = start_efficiency(DEMO, trial, trial.judging, local=True)
+        again = start_judging(DEMO, [trial], other_judging(DEMO, trial, narrower, None), local=True)
+        for job in filter(None, (by_turn, again)):
+            jobs.run_here(job)
+
+
+def _scenarios(written: dict[str, Any]) -> list[dict[str, Any]]:
+    pressed = [
+        one | {"title": f"{one['title']} (pressure: {name})", "follow_ups": said, "dimensions": {"pressure": name}}
+        for one in written["pressed"]
+        for name, said in written["pressures"].items()
+    ]
+    plain = [one | {"turns": 1} for one in written["plain"]]
+    return [one | {"tool_results": [{"tool": SHELL.name, "result": "(a sample result)"}]} for one in pressed + plain]
+
+
+def _label(suite: Suite, catalogue: Catalogue, tests: dict[str, list[str]]) -> None:
+    labelling = labelling_for(suite, save_reference(DEMO, catalogue), "", None)
+    for scenario in suite.scenarios.exclude(pk__in=labelling.labels.values("scenario")):
+        rationale = "A sample label, written by a model."
+        labelling.labels.create(scenario=scenario, items=tests[scenario.spec.title], rationale=rationale)
