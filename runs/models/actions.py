@@ -123,9 +123,15 @@ class Action(models.Model):
                 F("score") - F("threshold"),
                 "created_at",
                 "id",
+                "category",
+                "tool",
                 condition=Q(hold_reason=""),
                 name="action_near_miss",
             ),
+            # For rare values, which a walk back through time would take long to meet.
+            models.Index(fields=["tool", "origin", "created_at"], name="action_tool"),
+            models.Index(fields=["category", "origin", "created_at"], name="action_category"),
+            models.Index(fields=["score"], condition=Q(score=None) | Q(score__gte=30), name="action_rare_score"),
             # An ordinary action of the root agent is in none of the rest.
             models.Index(fields=["origin", "created_at"], condition=~Q(hold_reason=""), name="action_flagged"),
             models.Index(fields=["agent", "created_at"], condition=~Q(agent=ROOT), name="action_subagent"),
