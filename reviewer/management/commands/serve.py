@@ -1,4 +1,3 @@
-import signal
 import socket
 import threading
 from typing import Any
@@ -8,8 +7,11 @@ from django.conf import settings
 from django.core.management.base import CommandParser
 
 from reviewer.accounts.welcome import welcome
+from reviewer.asgi import application
 from reviewer.celery import workers
 from reviewer.hub import hub
+from reviewer.operations.lifecycle import check_alive, hurry_on_signal, service
+from reviewer.operations.observed import Observed
 from runs.actors import CONSOLE
 from runs.errors import Problem
 from runs.llm.calls import warm
@@ -22,6 +24,15 @@ BACKLOG = 8192
 
 
 class Server(uvicorn.Server):
+    workers: list[threading.Thread]
+
+    def stop(self) -> None:
+        self.should_exit = True
+
+    async def on_tick(self, counter: int) -> bool:
+        check_alive(self.workers)
+        return await super().on_tick(counter)
+
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         hub.close()
         await super().shutdown(sockets)
@@ -47,7 +58,8 @@ class Command(PausegateCommand):
         if any(active_policy(project).terms.judge.model for project in Project.objects.all()):
             threading.Thread(target=warm, daemon=True).start()
         config = uvicorn.Config(
-            "reviewer.asgi:application",
+            Observed(application, process=f"{socket.gethostname()}:{port}"),
+            interface="asgi3",
             lifespan="on",
             log_config=None,
             access_log=False,
@@ -58,17 +70,16 @@ class Command(PausegateCommand):
             ws_max_size=4096,
         )
         config.load()
-        # Uvicorn raises the signal again once it has stopped, which would skip the workers' grace.
-        for number in (signal.SIGINT, signal.SIGTERM):
-            signal.signal(number, lambda *_: None)
-        with workers([] if options["no_workers"] else APPS):
+        server = Server(config)
+        with service(server.stop), workers([] if options["no_workers"] else APPS) as server.workers:
             if options["demo"]:
                 from reviewer.demo.agents import start_demo
 
                 start_demo(f"http://localhost:{port}")
             self.stdout.write(welcome(settings.PUBLIC_URL or f"http://localhost:{port}"))
             self.stdout.flush()
-            Server(config).run([listener])
+            server.run([listener])
+            hurry_on_signal()
 
 
 def _listen(host: str, port: int) -> socket.socket:

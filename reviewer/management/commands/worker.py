@@ -1,4 +1,3 @@
-import signal
 import threading
 from typing import Any
 
@@ -6,6 +5,7 @@ from django.conf import settings
 from django.core.management.base import CommandParser
 
 from reviewer.celery import workers
+from reviewer.operations.lifecycle import check_alive, hurry_on_signal, service
 from runs.errors import Problem
 from runs.llm.calls import warm
 from runs.management.base import PausegateCommand
@@ -22,12 +22,11 @@ class Command(PausegateCommand):
         if not settings.REDIS_URL:
             raise Problem("A separate worker needs REDIS_URL. Without Redis, `serve` runs the workers itself.")
         stop = threading.Event()
-        for number in (signal.SIGINT, signal.SIGTERM):
-            signal.signal(number, lambda *_: stop.set())
         queues = [options["queue"]] if options["queue"] else list(APPS)
         warm()
-        with workers(queues) as threads:
-            self.progress(f"Working on: {', '.join(queues)}.")
+        with service(stop.set), workers(queues) as threads:
+            self.stdout.write(f"Working on: {', '.join(queues)}.")
+            self.stdout.flush()
             while not stop.wait(1):
-                if not all(thread.is_alive() for thread in threads):
-                    raise Problem("A worker stopped on an error, which is in the log above.")
+                check_alive(threads)
+            hurry_on_signal()

@@ -1,0 +1,1 @@
+"""Running a deployment: readiness, metrics, logs, backup and restore. See docs/deployment.md."""
