@@ -26,7 +26,7 @@ def lock_until_commit(lock: int) -> None:
 
 
 @contextmanager
-def _sole_migrator() -> Iterator[None]:
+def sole_migrator() -> Iterator[None]:
     if connection.vendor != "postgresql":
         with FileLock(settings.DATA_DIR / "setup.lock"):
             yield
@@ -41,7 +41,7 @@ def _sole_migrator() -> Iterator[None]:
 
 def migrate() -> None:
     """Safe to call from many processes at once, and quick when there is nothing to do."""
-    with _sole_migrator():
+    with sole_migrator():
         executor = MigrationExecutor(connection)
         if executor.migration_plan(executor.loader.graph.leaf_nodes()):
             call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
