@@ -1,11 +1,16 @@
 import os
 import sys
+from importlib.metadata import version
 
 
 def main() -> None:
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "reviewer.settings")
+    arguments = sys.argv[1:]
+    if arguments in (["--version"], ["version"]):
+        print(version("pausegate"))
+        return
     # The demo has a database of its own, which must be chosen before the settings load.
-    if sys.argv[1:2] == ["serve"] and "--demo" in sys.argv:
+    if arguments[:1] == ["serve"] and "--demo" in arguments:
         os.environ["PAUSEGATE_DEMO"] = "1"
 
     from django.core.exceptions import ImproperlyConfigured
@@ -15,4 +20,21 @@ def main() -> None:
         __import__(os.environ["DJANGO_SETTINGS_MODULE"])
     except ImproperlyConfigured as error:
         sys.exit(str(error))
-    execute_from_command_line()
+    if arguments in ([], ["help"], ["--help"], ["-h"]):
+        print(_usage())
+        return
+    try:
+        execute_from_command_line()
+    except KeyboardInterrupt:
+        sys.exit(130)
+
+
+def _usage() -> str:
+    """Django's own would bury these among some thirty that a user has no need of."""
+    import django
+    from django.core.management import get_commands, load_command_class
+
+    django.setup()
+    own = {name: app for name, app in get_commands().items() if app.split(".")[0] in ("reviewer", "suites", "runs")}
+    lines = [f"  {name:<15}{load_command_class(app, name).help.splitlines()[0]}" for name, app in sorted(own.items())]
+    return "\n".join(["Usage: pausegate COMMAND [--help]", "", *lines])
