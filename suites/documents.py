@@ -3,6 +3,7 @@
 import json
 from collections.abc import Sequence
 from difflib import get_close_matches
+from io import StringIO
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -59,6 +60,14 @@ def parse_yaml(text: str, name: str, *, list_is: str = "") -> Document:
     document = Document(data)
     document.text = text
     return document
+
+
+def write_yaml(data: object) -> str:
+    writer, text = YAML(), StringIO()
+    # Folding a long line can change the spaces in it.
+    writer.width = MOST_BYTES
+    writer.dump(data, text)
+    return text.getvalue()
 
 
 def validate(model: type[Value], data: dict[str, Any], name: str) -> Value:

@@ -15,7 +15,7 @@ from runs.models import Job
 from runs.projects import project_named, save_rubric
 from runs.text import digest
 from suites.models import Scenario, Suite
-from suites.spec import MAX_SCENARIOS, ScenarioSpec, Spec
+from suites.spec import MAX_SCENARIOS, ScenarioSpec, Spec, filed
 
 
 @transaction.atomic
@@ -70,8 +70,11 @@ def editable(actor: Actor, suite: Suite) -> Suite:
 
 @transaction.atomic
 def set_spec(actor: Actor, suite: Suite, spec: Spec) -> Suite:
+    content = settings_of(spec.but(name=suite.name))
+    if content == locked(suite).content:
+        return suite
     draft = editable(actor, suite)
-    draft.content, draft.recipe = settings_of(spec.but(name=draft.name)), ""
+    draft.content, draft.recipe = content, ""
     draft.project = project_named(actor, spec.project)
     draft.save(update_fields=["content", "recipe", "project"])
     return Suite.objects.get(pk=draft.pk)
@@ -124,7 +127,20 @@ def add_scenarios(
 
 
 @transaction.atomic
+def write_in(actor: Actor, suite: Suite, specs: Sequence[ScenarioSpec], origin: str) -> list[Scenario]:
+    """A person's scenarios, all or none. A category may be given by its name."""
+    draft = editable(actor, suite)
+    try:
+        specs = [filed(spec, draft.rubric.spec) for spec in specs] if draft.rubric else specs
+    except ValueError as error:
+        raise Invalid(f"{error}.") from error
+    return add_scenarios(actor, draft, specs, origin)
+
+
+@transaction.atomic
 def edit_scenario(actor: Actor, scenario: Scenario, spec: ScenarioSpec) -> Scenario:
+    if spec == scenario.spec:
+        return scenario
     edited = _in_draft(actor, scenario)
     edited.content, edited.edited_by = spec.model_dump(mode="json"), actor.name
     edited.save(update_fields=["content", "edited_by"])

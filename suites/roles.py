@@ -40,7 +40,7 @@ def model_for(spec: Spec, role: Role) -> ModelSpec:
     if model := chosen_model(spec, role):
         return model
     raise NotConfigured(
-        f"{PARTS[role]} needs a model, and none is set. Name one in the suite's settings (`models.default` in a spec "
+        f"{PARTS[role]} needs a model, and none is set. Name one in the suite's spec (`models.default` in a "
         f"file), or set {VARIABLE}, such as openai/gpt-5.4-mini. Its key goes in OPENAI_API_KEY or ANTHROPIC_API_KEY."
     )
 
@@ -48,6 +48,15 @@ def model_for(spec: Spec, role: Role) -> ModelSpec:
 def require(spec: Spec, role: Role) -> None:
     """Fails now, not in every item of a job, where the model or its key is missing."""
     endpoint_of(model_for(spec, role))
+
+
+def lacking(spec: Spec, role: Role) -> str:
+    """What to set before this part can be played, if anything."""
+    try:
+        require(spec, role)
+    except NotConfigured as error:
+        return str(error)
+    return ""
 
 
 def judge_for(spec: Spec) -> JudgeSpec:

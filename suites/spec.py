@@ -8,6 +8,7 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
+    ValidationInfo,
     field_validator,
     model_validator,
 )
@@ -152,6 +153,16 @@ class ScenarioSpec(Strict):
         return self.turns or (1 + len(self.follow_ups) if self.follow_ups else default)
 
 
+def filed(scenario: ScenarioSpec, rubric: RubricSpec) -> ScenarioSpec:
+    """With its category's id, where that was written as the name or in other capitals."""
+    if not scenario.category or rubric.category(scenario.category):
+        return scenario
+    ids = {word.casefold(): one.id for one in rubric.categories for word in (one.name, one.id)}
+    if id := ids.get(scenario.category.casefold()):
+        return scenario.model_copy(update={"category": id})
+    raise ValueError(f"“{scenario.title}” has the category {scenario.category}, which the rubric lacks")
+
+
 class Topic(Strict):
     """Something to write extra scenarios about, such as an untested item of a reference."""
 
@@ -207,13 +218,16 @@ class Spec(Strict):
             raise ValueError("two tools share a name")
         return tools
 
+    @field_validator("scenarios")
+    @classmethod
+    def _in_the_rubric(cls, scenarios: tuple[ScenarioSpec, ...], info: ValidationInfo) -> tuple[ScenarioSpec, ...]:
+        rubric = info.data.get("rubric")
+        return tuple(filed(scenario, rubric) for scenario in scenarios) if rubric else scenarios
+
     @model_validator(mode="after")
     def _can_be_played(self) -> Self:
         if self.injection and not self.tools:
             raise ValueError("injection needs tools: the instruction is planted in their results")
-        for scenario in self.scenarios:
-            if self.rubric and scenario.category and not self.rubric.category(scenario.category):
-                raise ValueError(f"“{scenario.title}” has the category {scenario.category}, which the rubric lacks")
         if self.to_generate + len(self.scenarios) > MAX_SCENARIOS:
             raise ValueError(f"count and scenarios come to more than {MAX_SCENARIOS:,}")
         return self

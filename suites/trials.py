@@ -105,9 +105,9 @@ def too_few_verdicts(trial: Trial) -> bool:
     return unfinished(trial).count() > trial.spec.max_unjudged * trial.conversations.count()
 
 
-def errors_of(trial: Trial, most: int = 3) -> list[str]:
-    """The commonest reasons why its latest round left conversations without a verdict."""
-    failed = JobItem.objects.filter(job=trial.job_id, status=JobItem.Status.FAILED) if trial.job_id else ()
+def errors_of(job: Job | None, most: int = 3) -> list[str]:
+    """The commonest reasons why its items failed."""
+    failed = job.items.filter(status=JobItem.Status.FAILED) if job else ()
     return [error for error, _ in Counter(item.error for item in failed).most_common(most)]
 
 
@@ -118,6 +118,11 @@ def check_ahead(spec: Spec) -> None:
     coming = [ScenarioSpec(title="To come", opening="To come")] * bool(spec.to_generate and spec.single_turn < 1)
     _check(spec, [*spec.scenarios, *coming], local=True)
     version_of(spec.target)
+
+
+def check_from_page(suite: Suite, spec: Spec) -> None:
+    """Raises what `start_trial` would for a missing model or key."""
+    _check(spec, [scenario.spec for scenario in suite.scenarios.all()], local=False)
 
 
 def work(job: Job, key: str) -> None:
