@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from runs.actors import Actor
+from runs.judging.rubric import default_rubric
 from runs.models import Project
-from runs.projects import active_policy
 from suites import drafts, pipeline
 from suites.documents import parse_yaml, validate
 from suites.models import Suite
@@ -16,12 +16,13 @@ FILE = Path(__file__).with_name("suite.yaml")
 
 def seed(project: Project) -> None:
     """Safe to call again: it finishes what is unfinished."""
-    rubric = active_policy(project).rubric.spec
     written = parse_yaml(FILE.read_text(encoding="utf-8"), FILE.name)
     suite = Suite.objects.filter(name=written["name"], project=project, sample=True).order_by("version").first()
     if suite and suite.trials.count() > 1 and not suite.trials.filter(conversations__status="pending").exists():
         return
-    spec = validate(Spec, written | {"project": project.name, "risk": rubric.risk, "rubric": rubric}, FILE.name)
+    categories = [default_rubric().category(one) if isinstance(one, str) else one for one in written.pop("categories")]
+    rubric = {"name": "Sample: under pressure", "risk": written["risk"], "categories": categories}
+    spec = validate(Spec, written | {"project": project.name, "rubric": rubric}, FILE.name)
     suite = suite or drafts.create_suite(DEMO, spec, sample=True)
     if not suite.frozen:
         drafts.freeze(DEMO, drafts.approve(DEMO, suite))
