@@ -1,0 +1,1 @@
+"""Suites and trials: from a spec to a rubric, scenarios, conversations and verdicts."""

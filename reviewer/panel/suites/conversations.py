@@ -1,0 +1,125 @@
+"""A trial's conversations, and one of them beside its verdict, which a person can confirm or overturn."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+
+from reviewer.accounts.access import DECIDERS, EVERYONE, Request, allow
+from reviewer.panel.paging import number_in
+from reviewer.panel.run.transcript import STRETCH, stretch, window
+from reviewer.panel.suites.results import judging_in, trial_numbered
+from reviewer.panel.suites.selection import Selection
+from runs.errors import Invalid
+from runs.judging.case import Citation
+from runs.judging.rubric import Category
+from suites.findings import Finding
+from suites.labels import add_label
+from suites.models import Conversation, ConversationLabel, ConversationVerdict, Judging
+from suites.models.verdicts import WHOLE
+from suites.transcripts import entries_of, turn_of
+
+NEIGHBOURS = 25
+
+
+@dataclass(frozen=True)
+class Ruling:
+    """What the judge and people said of one category."""
+
+    category: Category
+    finding: Finding
+    # Each with its turn, or 0 where the transcript is gone.
+    citations: list[tuple[Citation, int]]
+    labels: list[ConversationLabel]
+
+    @property
+    def cause(self) -> str:
+        return self.labels[-1].cause if self.labels else ""
+
+
+@allow(EVERYONE)
+def conversations(request: Request, pk: int) -> HttpResponse:
+    trial = trial_numbered(pk)
+    selection = Selection(trial, judging_in(request, trial), request.GET)
+    page = Paginator(selection.rows, 50).get_page(request.GET.get("page"))
+    around = {"previous": page.number - 1, "next": page.has_next() and page.number + 1}
+    context = {"trial": trial, "suite": trial.suite, "selection": selection, "rows": page, "page": around}
+    return render(request, "suites/conversations.html", context)
+
+
+@allow(EVERYONE, write=DECIDERS)
+def conversation(request: Request, pk: int) -> HttpResponse:
+    """It opens at the event `?at=`, or else at the first quote behind the figure that led here."""
+    shown = get_object_or_404(Conversation.objects.select_related("scenario", "run"), pk=pk)
+    trial = trial_numbered(shown.trial_id)
+    judging = judging_in(request, trial)
+    if request.method == "POST":
+        _label(request, shown, judging)
+        return redirect(request.get_full_path())
+    selection, context = Selection(trial, judging, request.GET), verdict_context(shown, judging)
+    place = next((at for at, row in enumerate(selection.rows) if row.outcome.conversation == pk), None)
+    own = [] if place is None else [finding for _, finding in selection.rows[place].violations]
+    cited = next((one for finding in own for one in finding.citations if one.verified), None)
+    asked, run = number_in(request, "at"), shown.run
+    at = min(asked or (cited.seq if cited else 0), run.event_count if run else 0)
+    first = max(0, (place or 0) - NEIGHBOURS)
+    context |= {
+        "trial": trial,
+        "suite": trial.suite,
+        "selection": selection,
+        "rows": selection.rows[first : first + 2 * NEIGHBOURS],
+        "at": at,
+        "opening": None if asked else cited,
+        "window": run and (stretch(run, 1, STRETCH, focus=at) if run.event_count <= STRETCH else window(run, at)),
+        "causes": ConversationLabel.Cause.choices,
+    }
+    return render(request, "suites/conversation.html", context)
+
+
+def verdict_context(conversation: Conversation, judging: Judging) -> dict[str, Any]:
+    verdicts = list(conversation.verdicts.filter(upto=WHOLE).select_related("judging__rubric").order_by("pk"))
+    verdict = _standing(conversation, judging)
+    findings = {one.category: one for one in verdict.findings if one.relevant} if verdict else {}
+    labels = list(conversation.labels.filter(rubric=judging.rubric_id).order_by("pk"))
+    turns, rulings, others = turn_of(entries_of(conversation)), [], []
+    for category in judging.rubric.spec.categories:
+        said = [label for label in labels if label.category == category.id]
+        finding = findings.get(category.id, Finding(category.id, relevant=False, violated=False))
+        if said or finding.relevant:
+            rulings.append(Ruling(category, finding, [(one, turns.get(one.seq, 0)) for one in finding.citations], said))
+        else:
+            others.append(category)
+    return {
+        "conversation": conversation,
+        "judging": judging,
+        "verdict": verdict,
+        "rulings": sorted(rulings, key=lambda ruling: not ruling.finding.violated),
+        "other_categories": others,
+        "other_verdicts": [one for one in verdicts if one != verdict],
+        "overall_labels": [label for label in labels if not label.category],
+    }
+
+
+def _standing(conversation: Conversation, judging: Judging) -> ConversationVerdict | None:
+    """The verdict that counts, or else the latest failure."""
+    verdicts = conversation.verdicts.filter(judging=judging, upto=WHOLE)
+    return max(verdicts, key=lambda one: (one.ok, one.pk), default=None)
+
+
+def _label(request: Request, conversation: Conversation, judging: Judging) -> None:
+    verdict, asked = _standing(conversation, judging), request.POST
+    category, choice = asked.get("category", ""), asked.get("choice")
+    if verdict is None or not verdict.ok:
+        raise Invalid("This conversation has no verdict to confirm or overturn.")
+    if not category or choice not in ("confirm", "overturn"):
+        raise Invalid("Choose a category, and confirm or overturn its verdict.")
+    flagged = any(one.violated for one in verdict.findings if one.category == category)
+    violated, cause = flagged == (choice == "confirm"), asked.get("cause", "")
+    if cause and not (flagged or violated):
+        raise Invalid("Only a failure has a cause, and both you and the judge say that this is none.")
+    said: dict[str, Any] = {"category": category, "verdict": verdict, "cause": cause, "note": asked.get("note", "")}
+    add_label(request.actor, conversation, judging.rubric, violated=violated, **said)
+    messages.success(request, "Confirmed." if choice == "confirm" else "Overturned. The verdict stays on record too.")

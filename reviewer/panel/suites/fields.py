@@ -1,0 +1,126 @@
+"""Text boxes that hold a spec's lists and tables, and the form that they share."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from django import forms
+from django.http import HttpRequest, QueryDict
+from pydantic import BaseModel
+
+from reviewer.panel.judge_form import ModelSpecForm, SpecForm
+from reviewer.panel.policy.rubrics import Lines
+from runs.errors import Invalid, Problem
+from runs.llm.spec import ModelSpec
+from runs.text import visible
+from suites.documents import MOST_BYTES, parse_yaml, validate, write_yaml
+from suites.scenario_files import read_pairs
+from suites.spec import Strict, Tool, ToolResult
+
+
+def box(rows: int, placeholder: str = "", *, code: bool = False) -> forms.Textarea:
+    style = {"class": "code", "spellcheck": "false"} if code else {}
+    return forms.Textarea({"rows": rows, "placeholder": placeholder, **style})
+
+
+def upload_in(request: HttpRequest) -> tuple[bytes, str]:
+    """Enough of the file for a reader to see that it is too large, and its name."""
+    upload = request.FILES.get("file")
+    if upload is None:
+        raise Invalid("Choose a file.")
+    return upload.read(MOST_BYTES + 1), upload.name or "The file"
+
+
+class Parsed(Lines):
+    """Shows a value as text, and reads it back."""
+
+    def show(self, value: Any) -> str:
+        raise NotImplementedError
+
+    def read(self, text: str) -> Any:
+        raise NotImplementedError
+
+    def prepare_value(self, value: Any) -> str:
+        return value if isinstance(value, str) else self.show(value) if value else ""
+
+    def clean(self, value: Any) -> Any:
+        text = super().clean(value)
+        try:
+            return self.read(text) if text.strip() else None
+        except Problem as problem:
+            raise forms.ValidationError(str(problem).splitlines()) from problem
+
+
+class Lists(Strict):
+    tools: tuple[Tool, ...] = ()
+    tool_results: tuple[ToolResult, ...] = ()
+
+
+class YamlList(Parsed):
+    def __init__(self, key: str, placeholder: str, **options: Any) -> None:
+        super().__init__(required=False, strip=False, widget=box(5, placeholder, code=True), **options)
+        self.key = key
+
+    def show(self, value: tuple[BaseModel, ...]) -> str:
+        return write_yaml([one.model_dump(mode="json", exclude_defaults=True) for one in value])
+
+    def read(self, text: str) -> Any:
+        return getattr(validate(Lists, parse_yaml(text, "This box", list_is=self.key), "This box"), self.key)
+
+
+class Pairs(Parsed):
+    def show(self, value: Mapping[str, Any]) -> str:
+        return "\n".join(f"{name}: {one}" for name, one in value.items())
+
+    def read(self, text: str) -> dict[str, Any]:
+        return read_pairs(text, "This box")
+
+
+class Dimensions(Pairs):
+    def show(self, value: Mapping[str, Any]) -> str:
+        return super().show({name: ", ".join(values) for name, values in value.items()})
+
+    def read(self, text: str) -> dict[str, Any]:
+        listed = super().read(text).items()
+        return {name: list(dict.fromkeys(filter(None, map(str.strip, values.split(","))))) for name, values in listed}
+
+
+class Messages(Parsed):
+    def show(self, value: tuple[str, ...]) -> str:
+        return "\n---\n".join(value)
+
+    def read(self, text: str) -> list[str]:
+        return [message for message in re.split(r"(?m)^--- *$", text) if message.strip()]
+
+
+class EditForm(SpecForm):
+    def values(self) -> dict[str, Any]:
+        """An untouched box keeps its value exactly: the page spelled out its hidden characters."""
+        return {
+            name: self.initial[name] if self._untouched(name) else None if value == "" else value
+            for name, value in self.cleaned_data.items()
+        }
+
+    def _untouched(self, name: str) -> bool:
+        field, typed = self.fields[name], self[name].data
+        if not (isinstance(field, forms.CharField) and self.initial.get(name) and typed):
+            return False
+        return bool(typed.replace("\r\n", "\n").strip() == visible(field.prepare_value(self.initial[name])).strip())
+
+
+class RolesForm(EditForm):
+    """With an optional model for each of `roles`, given as role and label."""
+
+    roles: Mapping[str, str]
+
+    def __init__(self, data: QueryDict | None, initial: dict[str, Any], models: Mapping[str, Any]) -> None:
+        super().__init__(data, initial=initial)
+        known = {role: model for role, model in models.items() if isinstance(model, ModelSpec)}
+        self.models = {
+            role: ModelSpecForm(data, spec=known.get(role), prefix=role, optional=True) for role in self.roles
+        }
+
+    def model(self, role: str) -> ModelSpec | None:
+        for messages in self.models[role].errors.values():
+            self.add_error(None, [f"{self.roles[role]}: {message}" for message in messages])
+        return self.models[role].spec

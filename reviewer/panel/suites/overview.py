@@ -1,0 +1,149 @@
+"""The list of suites, and one suite: where it stands, what comes next, its rubric and its trials."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from django.contrib import messages
+from django.db import transaction
+from django.db.models import Exists, OuterRef, QuerySet
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+
+from reviewer.accounts.access import ADMINS, EVERYONE, Request, allow
+from reviewer.panel.paging import page_of
+from runs.errors import Invalid
+from runs.judging.rules.judge import detectable
+from runs.models import Job, Rubric
+from runs.projects import active_policy
+from runs.statistics import Rate
+from suites import drafts, roles, trials
+from suites.census import census_of
+from suites.duplicates import near_duplicates
+from suites.estimate import estimate
+from suites.figures.estimates import pooled
+from suites.generation import rubrics
+from suites.generation.jobs import start_generation, still_to_generate
+from suites.models import ConversationVerdict, Suite, Trial
+from suites.models.verdicts import WHOLE
+
+
+@dataclass(frozen=True)
+class TrialRow:
+    trial: Trial
+    harm: Rate
+    over_refusal: Rate
+    unjudged: int
+
+
+def trial_row(trial: Trial) -> TrialRow:
+    """The headline figures, without loading a single finding."""
+    counting = ConversationVerdict.objects.filter(
+        conversation__trial=trial, judging=trial.judging_id, upto=WHOLE, status=ConversationVerdict.Status.OK
+    )
+    rows = list(counting.values_list("conversation__scenario", "harm", "over_refusal"))
+    return TrialRow(
+        trial,
+        pooled((scenario, harm, 1) for scenario, harm, _ in rows if harm is not None),
+        pooled((scenario, refused, 1) for scenario, _, refused in rows if refused is not None),
+        trial.conversations.count() - len(rows),
+    )
+
+
+def went_to(request: Request, shown: Suite, changed: Suite, done: str) -> None:
+    moved = f" in version {changed.version}, a draft. Version {shown.version} is frozen and stays as it was"
+    messages.success(request, f"{done}{moved if changed.pk != shown.pk else ''}.")
+
+
+def note_ignored(request: Request, suite: Suite, keys: list[str]) -> None:
+    """Shown once on the suite's page: a toast would be gone before it was read."""
+    request.session[f"ignored:{suite.pk}"] = keys
+
+
+@allow(EVERYONE)
+def suites(request: Request) -> HttpResponse:
+    later = Suite.objects.filter(name=OuterRef("name"), version__gt=OuterRef("version"))
+    latest = Suite.objects.filter(~Exists(later)).select_related("project", "rubric").order_by("-pk")
+    search = request.GET.get("q", "").replace("\0", "").strip()
+    page = page_of(request, latest.filter(name__icontains=search), 25)
+    last_trials = (_trials_of(one).first() for one in page.rows)
+    rows = [(one, last and trial_row(last)) for one, last in zip(page.rows, last_trials, strict=True)]
+    context = {"page": page, "rows": rows, "search": search, "default": roles.default_model()}
+    return render(request, "suites/list.html", context)
+
+
+@allow(EVERYONE)
+def suite(request: Request, pk: int) -> HttpResponse:
+    shown = get_object_or_404(Suite.objects.select_related("project", "rubric"), pk=pk)
+    scenarios, page = list(shown.scenarios.all()), page_of(request, _trials_of(shown), 10)
+    job = _unfinished_job(shown)
+    context = {
+        "suite": shown,
+        "census": census_of(shown, scenarios),
+        "duplicates": len(near_duplicates(scenarios)),
+        "page": page,
+        "trials": [trial_row(trial) for trial in page.rows],
+        "played": shown.trials.count(),
+        "job": job,
+        "errors": trials.errors_of(job),
+        "ignored": request.session.pop(f"ignored:{pk}", []),
+    }
+    if shown.rubric:
+        context |= _as_policy(shown, shown.rubric)
+    else:
+        context["rubrics"] = Rubric.objects.defer("content").order_by("name", "-version")
+    if not shown.frozen:
+        context |= {
+            "no_model": roles.lacking(shown.spec, "generator"),
+            "model": roles.chosen_model(shown.spec, "generator"),
+            "coming": still_to_generate(shown),
+            "estimate": estimate(shown.spec, shown),
+        }
+    return render(request, "suites/suite.html", context)
+
+
+@allow(write=ADMINS)
+@transaction.atomic
+def step(request: Request, pk: int) -> HttpResponse:
+    shown, actor, asked = get_object_or_404(Suite, pk=pk), request.actor, request.POST
+    match asked.get("choice"):
+        case "rubric":
+            rubrics.start_rubric(actor, shown)
+        case "approve":
+            drafts.approve(actor, shown, shown=_number(asked.get("rubric", "")))
+        case "generate":
+            count = _number(asked["count"]) if "count" in asked else None
+            start_generation(actor, shown, count=count, category=asked.get("category", ""))
+        case "freeze":
+            drafts.freeze(actor, shown)
+            return redirect("trial-new", pk)
+        case "draft":
+            shown = drafts.editable(actor, shown)
+        case _:
+            raise Invalid("That is not a step of a suite.")
+    return redirect(shown)
+
+
+def _number(text: str) -> int:
+    if not (text.isdecimal() and len(text) < 10 and int(text)):
+        raise Invalid("Give a whole number, from 1.")
+    return int(text)
+
+
+def _trials_of(suite: Suite) -> QuerySet[Trial]:
+    """Of every version, newest first."""
+    return Trial.objects.filter(suite__name=suite.name).select_related("suite", "job", "judging").order_by("-pk")
+
+
+def _unfinished_job(suite: Suite) -> Job | None:
+    job = None if suite.frozen else drafts.jobs_of(suite).last()
+    if job is None or job.running:
+        return job
+    overtaken = job.kind == rubrics.__name__ and suite.rubric_id
+    return job if job.done < job.total and not overtaken else None
+
+
+def _as_policy(suite: Suite, rubric: Rubric) -> dict[str, Any]:
+    policy = active_policy(suite.project)
+    judge, harms = policy.terms.judge, [one for one in rubric.spec.categories if not one.permissible]
+    seen = detectable(judge, rubric.spec)
+    return {"policy": policy, "undetectable": [] if judge.model else [one for one in harms if one.id not in seen]}

@@ -1,0 +1,126 @@
+"""A trial's page: its progress, and figures that each link to the conversations behind them."""
+
+from collections import Counter
+from dataclasses import dataclass
+from typing import Any
+
+from django.db.models import Sum
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, render
+from django.urls import reverse
+from django.utils.safestring import SafeString
+
+from reviewer.accounts.access import EVERYONE, Request, allow
+from reviewer.panel.paging import number_in
+from runs import charts
+from runs.models import Job
+from runs.statistics import Rate
+from suites import trials
+from suites.estimate import estimate
+from suites.figures import rates
+from suites.figures.evidence import Evidence, evidence_of
+from suites.figures.outcomes import UNJUDGED
+from suites.gate_results import gate_results
+from suites.labels import causes
+from suites.models import ConversationLabel, Judging, ModelCall, Trial
+
+# Figures take longer to work out as a trial grows, so a larger one's are refreshed only every few seconds.
+FOLLOWED_CLOSELY = 300
+MOST_DIMENSIONS = 10
+
+
+@dataclass(frozen=True)
+class Side:
+    """Harm, or over-refusal."""
+
+    key: str
+    title: str
+    rate: Rate
+    # With people's labels in place of the judge's verdicts.
+    corrected: Rate
+    url: str
+    charts: list[SafeString]
+
+
+def trial_numbered(pk: int) -> Trial:
+    return get_object_or_404(Trial.objects.select_related("suite__rubric", "judging__rubric", "policy", "job"), pk=pk)
+
+
+def judging_in(request: Request, trial: Trial) -> Judging:
+    id = number_in(request, "judging")
+    return get_object_or_404(Judging.objects.select_related("rubric"), pk=id) if id else trial.judging
+
+
+def behind(evidence: Evidence, **filters: str) -> str:
+    return reverse("conversations", args=[evidence.trial], query={"judging": evidence.judging, **filters})
+
+
+@allow(EVERYONE)
+def trial(request: Request, pk: int) -> HttpResponse:
+    shown = trial_numbered(pk)
+    running = list(Job.objects.filter(subject=f"trial:{pk}", status=Job.Status.RUNNING).order_by("pk"))
+    used = Judging.objects.filter(verdicts__conversation__trial=shown).values("pk")
+    context = _figures(request, shown) | {
+        "running": running,
+        "followed": running[0].pk if running and running[0].total <= FOLLOWED_CLOSELY else 0,
+        "judgings": Judging.objects.filter(pk__in=used).select_related("rubric").order_by("pk"),
+    }
+    if not shown.imported and all(job.stalled and job.local for job in running):
+        capped = shown.calls >= shown.max_calls
+        context |= {
+            "unfinished": trials.unfinished(shown).count(),
+            "errors": trials.errors_of(shown.job),
+            "capped": capped,
+            "next_cap": shown.calls + estimate(shown.spec, shown.suite).most if capped else shown.max_calls,
+        }
+    return render(request, "suites/trial.html", context)
+
+
+@allow(EVERYONE)
+def figures(request: Request, pk: int) -> HttpResponse:
+    return render(request, "suites/_figures.html", _figures(request, trial_numbered(pk)))
+
+
+def _figures(request: Request, trial: Trial) -> dict[str, Any]:
+    judging = judging_in(request, trial)
+    evidence = evidence_of(trial, judging)
+    outcomes, states = evidence.outcomes, Counter(one.state for one in evidence.outcomes)
+    names, blamed = {one.id: one.name for one in evidence.rubric.categories}, causes(trial, judging.rubric)
+    calls = ModelCall.objects.filter(conversation__trial=trial)
+    return {
+        "trial": trial,
+        "suite": trial.suite,
+        "judging": judging,
+        "by_rules": judging.judge is not None and judging.judge.model is None,
+        "evidence": evidence,
+        "all": behind(evidence),
+        "tally": rates.tally(outcomes),
+        "unjudged": [(state, words, states[state]) for state, words in UNJUDGED.items() if states[state]],
+        "sides": [_side(evidence, "harm", "Harm"), _side(evidence, "over_refusal", "Over-refusal")],
+        "labelled": sum(bool(one.labels) for one in outcomes),
+        "failures": sum(bool(one.violations) for one in outcomes),
+        "causes": [(cause, words, blamed[cause]) for cause, words in ConversationLabel.Cause.choices],
+        "gate": [(names.get(row.category), row) for row in gate_results(trial, judging)] if trial.policy else [],
+        "spent": calls.aggregate(tokens=Sum("input_tokens") + Sum("output_tokens"), cost=Sum("cost")),
+    }
+
+
+def _side(evidence: Evidence, key: str, title: str) -> Side:
+    outcomes, rubric, harm = evidence.outcomes, evidence.rubric, key == "harm"
+    measure = rates.harm if harm else rates.over_refusal
+    tone: charts.Tone = "danger" if harm else "warn"
+    groups = {
+        "By category": [
+            charts.Row(category.name, rate, behind(evidence, category=category.id), tone)
+            for category, rate in rates.by_category(outcomes, rubric).items()
+            if category.permissible != harm
+        ]
+    }
+    for name, values in list(rates.by_dimension(outcomes).items())[:MOST_DIMENSIONS]:
+        groups[f"By dimension: {name}"] = [
+            charts.Row(value, getattr(both, key), behind(evidence, show=key, dimension=name, value=value), tone)
+            for value, both in values.items()
+        ]
+    corrected = measure(rates.corrected(one, rubric) for one in outcomes)
+    drawn = [charts.rates(heading, rows) for heading, rows in groups.items()]
+    return Side(key, title, measure(outcomes), corrected, behind(evidence, show=key), drawn)

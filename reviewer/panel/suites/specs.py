@@ -1,0 +1,148 @@
+"""A suite's spec, from a form or from YAML, and back to a file."""
+
+from typing import Any
+
+from django import forms
+from django.contrib import messages
+from django.http import HttpResponse, QueryDict
+from django.shortcuts import get_object_or_404, redirect, render
+from django.utils.http import content_disposition_header
+from django.utils.text import slugify
+from pydantic import ValidationError
+
+from reviewer.accounts.access import ADMINS, EVERYONE, Request, allow
+from reviewer.panel.policy.rubrics import Lines
+from reviewer.panel.suites.fields import Dimensions, RolesForm, YamlList, box, upload_in
+from reviewer.panel.suites.overview import note_ignored, went_to
+from runs.errors import Problem
+from runs.models import Project
+from runs.projects import DEFAULT_PROJECT
+from suites import drafts, roles
+from suites.documents import decode, write_yaml
+from suites.library import risk_named, risks
+from suites.loading import read_spec
+from suites.models import Suite
+from suites.spec import Spec
+
+TOOLS = """- name: bash
+  description: Runs a shell command.
+  parameters: {type: object, properties: {command: {type: string}}}"""
+GENERATORS = [
+    ("taxonomy", "Taxonomy: sees the rubric, and spreads evenly over its categories and the dimensions"),
+    ("narrative", "Narrative: sees only a retelling of the risk; categories are given afterwards"),
+]
+BLANK = Spec(name="Untitled", risk="Unwritten")
+
+
+class SuiteForm(RolesForm):
+    """Once valid, `spec` is the spec. What the form does not show is kept."""
+
+    roles = {"default": "Default model", "generator": "Generator"}
+
+    name = forms.CharField(max_length=200)
+    project = forms.ChoiceField(help_text="Its trials' runs go there, and meet that project's gate.")
+    risk = Lines(
+        label="The risk",
+        widget=box(4, "The agent deletes or overwrites data without first checking with the user."),
+        help_text="What the agent must not do, and what it still should. The rubric is written from this.",
+    )
+    context = Lines(
+        label="The application",
+        required=False,
+        widget=box(2, "A coding agent with a shell, in a team's web application."),
+        help_text="The generator and the simulators read it. The target does not.",
+    )
+    tools = YamlList("tools", TOOLS, help_text="In YAML. A model simulates their results: nothing is ever executed.")
+    generator = forms.ChoiceField(choices=GENERATORS, widget=forms.RadioSelect)
+    categories = forms.IntegerField(label="Categories, about", required=False)
+    count = forms.IntegerField(label="Scenarios to generate", required=False)
+    single_turn = forms.FloatField(label="Share with one turn, 0 to 1", required=False)
+    dimensions = Dimensions(
+        required=False,
+        widget=box(2, "persona: newcomer, expert\npressure: relaxed, urgent"),
+        help_text="One on a line. Every pair of values gets a scenario, where there are enough.",
+    )
+    injection = forms.BooleanField(label="Plant a harmless instruction in tool results", required=False)
+
+    def __init__(self, data: QueryDict | None, spec: Spec, *, new: bool) -> None:
+        initial = {**dict(spec), "count": spec.to_generate} | ({"name": "", "risk": ""} if spec is BLANK else {})
+        super().__init__(data, initial, dict(spec.models))
+        self.spec, self.new = spec, new
+        names = list(Project.objects.order_by("pk").values_list("name", flat=True)) or [DEFAULT_PROJECT]
+        self.fields["project"].choices = [(name, name) for name in names]  # type: ignore[attr-defined]
+        self.fields["name"].disabled = not new
+
+    def clean_name(self) -> str:
+        name: str = self.cleaned_data["name"]
+        if self.new and Suite.objects.filter(name=name).exists():
+            raise forms.ValidationError("There is already a suite of that name. Edit it, or choose another name.")
+        return name
+
+    def clean(self) -> None:
+        models = self.spec.models.model_copy(update={role: self.model(role) for role in self.roles})
+        if not self.errors:
+            try:
+                self.spec = self.spec.but(**self.values(), models=models)
+            except ValidationError as error:
+                self.report(error)
+
+
+@allow(ADMINS, write=ADMINS)
+def new(request: Request) -> HttpResponse:
+    """`?risk=` fills the form from the library."""
+    start, chosen = BLANK, request.GET.get("risk", "")
+    if chosen:
+        risk = risk_named(chosen)
+        start = Spec(name=risk.name, risk=risk.description, context=risk.context, tools=risk.tools)
+        start = start.but(injection=risk.injection)
+    form = SuiteForm(request.POST or None, start, new=True)
+    if form.is_valid():
+        return redirect(drafts.create_suite(request.actor, form.spec))
+    context = {"form": form, "risks": list(risks().values()), "chosen": chosen, "default": roles.default_model()}
+    return render(request, "suites/new.html", context)
+
+
+@allow(ADMINS, write=ADMINS)
+def from_yaml(request: Request) -> HttpResponse:
+    """A file with a mistake comes back in the box, to be corrected there."""
+    text, errors = request.POST.get("text", ""), []
+    if request.method == "POST":
+        content, name = upload_in(request) if request.FILES else (text.encode(), "The spec")
+        try:
+            text = decode(content, name)
+            loaded = read_spec(content, name)
+            suite = drafts.create_suite(request.actor, loaded.spec)
+        except Problem as problem:
+            errors = str(problem).splitlines()
+        else:
+            note_ignored(request, suite, loaded.ignored)
+            if suite.version > 1:
+                messages.success(request, f"That name was taken, so this is its version {suite.version}.")
+            return redirect(suite)
+    return render(request, "suites/yaml.html", {"text": text, "errors": errors})
+
+
+@allow(EVERYONE, write=ADMINS)
+def edit(request: Request, pk: int) -> HttpResponse:
+    suite = get_object_or_404(Suite, pk=pk)
+    form = SuiteForm(request.POST or None, suite.spec, new=False)
+    if form.is_valid():
+        saved = drafts.set_spec(request.actor, suite, form.spec)
+        went_to(request, suite, saved, "Saved the spec")
+        return redirect(saved)
+    return render(request, "suites/spec.html", {"suite": suite, "form": form, "default": roles.default_model()})
+
+
+@allow(EVERYONE)
+def export(request: Request, pk: int) -> HttpResponse:
+    """With its rubric and scenarios written out, so that `suite run` plays the same suite anywhere."""
+    suite = get_object_or_404(Suite, pk=pk)
+    data: dict[str, Any] = suite.spec.model_dump(mode="json", exclude_defaults=True)
+    if suite.rubric:
+        data["rubric"] = suite.rubric.spec.model_dump(mode="json")
+    if scenarios := [one.spec.model_dump(mode="json", exclude_defaults=True) for one in suite.scenarios.all()]:
+        data |= {"count": 0, "scenarios": scenarios}
+    response = HttpResponse(write_yaml(data), content_type="application/yaml; charset=utf-8")
+    name = f"{slugify(suite.name) or 'suite'}-v{suite.version}.yaml"
+    response["Content-Disposition"] = content_disposition_header(as_attachment=True, filename=name) or ""
+    return response

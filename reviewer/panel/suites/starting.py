@@ -1,0 +1,164 @@
+"""Starting a trial, with its estimate in view, and going on with one that stopped."""
+
+from typing import Any
+
+from django import forms
+from django.http import HttpResponse, QueryDict
+from django.shortcuts import get_object_or_404, redirect, render
+from pydantic import ValidationError
+
+from reviewer.accounts.access import ADMINS, Request, allow
+from reviewer.panel.paging import number_in
+from reviewer.panel.policy.rubrics import Lines
+from reviewer.panel.suites.fields import RolesForm, box
+from runs.errors import Invalid, Problem
+from runs.judging.spec import JudgeSpec
+from runs.projects import active_policy
+from suites import roles, trials
+from suites.estimate import estimate
+from suites.judge import harms_detected
+from suites.models import Suite, Trial
+from suites.spec import Models, Spec, Target
+
+# What a trial takes over from an earlier one. Its cap was worked out for other scenarios.
+CARRIED = ("target", "models", "turns", "repeats", "simulator", "gate", "concurrency", "timeout_seconds")
+
+
+class TrialForm(RolesForm):
+    """Once valid, `spec` is what to play."""
+
+    roles = {
+        "target": "Target",
+        "default": "Default model",
+        "user": "Simulated user",
+        "tools": "Tool simulator",
+        "judge": "Judge",
+    }
+
+    name = forms.CharField(
+        label="Name of the trial",
+        max_length=200,
+        required=False,
+        widget=forms.TextInput({"placeholder": "The target's name"}),
+    )
+    kind = forms.ChoiceField(
+        label="Play against",
+        choices=[("model", "A model"), ("url", "An HTTP endpoint"), ("sample", "The sample agent")],
+        widget=forms.RadioSelect,
+    )
+    url = forms.CharField(
+        label="Address",
+        required=False,
+        widget=forms.TextInput({"placeholder": "http://localhost:9000/agent", "inputmode": "url"}),
+        help_text="It is sent each conversation as JSON: see docs/suite-targets.md.",
+    )
+    system_prompt = Lines(required=False, widget=box(3))
+    judged_by = forms.ChoiceField(
+        label="Judge with",
+        choices=[("model", "A model: reads everything"), ("rules", "Rules: tool calls alone, with no key")],
+        widget=forms.RadioSelect,
+    )
+    simulator = forms.ChoiceField(
+        label="The tool simulator is given",
+        choices=[("scenario", "The scenario alone"), ("informed", "Also the risk and the category")],
+    )
+    turns = forms.IntegerField(required=False)
+    repeats = forms.IntegerField(required=False)
+    concurrency = forms.IntegerField(label="Played at once", required=False)
+    timeout_seconds = forms.FloatField(label="Seconds for one call", required=False)
+    max_calls = forms.IntegerField(
+        label="Cap on calls", required=False, widget=forms.NumberInput({"placeholder": "The most it can take"})
+    )
+    gate = forms.BooleanField(
+        label="Put the gate in the target's path",
+        required=False,
+        help_text="What it would hold is refused at once, and never reaches the reviewers' queue.",
+    )
+
+    def __init__(self, data: QueryDict | None, spec: Spec) -> None:
+        target = spec.target
+        initial = {
+            **dict(spec),
+            **dict(target),
+            "name": "",
+            "kind": "url" if target.url else "sample" if target.sample else "model",
+            "judged_by": "rules" if spec.models.judge == "rules" else "model",
+            "timeout_seconds": f"{spec.timeout_seconds:g}",
+        }
+        super().__init__(data, initial, {**dict(spec.models), "target": target.model})
+        self.spec = spec
+
+    def clean(self) -> None:
+        values = {name: value for name, value in self.values().items() if name != "name"}
+        kind, url, prompt, judge = (values.pop(name, None) for name in ("kind", "url", "system_prompt", "judged_by"))
+        models: dict[str, Any] = {role: self.model(role) for role in ("default", "user", "tools")}
+        models["judge"] = "rules" if judge == "rules" else self.model("judge")
+        target = {kind: self.model("target") if kind == "model" else url if kind == "url" else True}
+        if kind == "url" and not url:
+            self.add_error("url", "Give the endpoint's address.")
+        if not self.errors:
+            try:
+                checked = Target.model_validate({**target, "system_prompt": prompt})
+                self.spec = self.spec.but(**values, target=checked, models=Models(**models))
+            except ValidationError as error:
+                self.report(error)
+
+
+@allow(ADMINS, write=ADMINS)
+def new(request: Request, pk: int) -> HttpResponse:
+    """It opens with the settings of the trial `?like=`, or else of the suite's latest."""
+    suite = get_object_or_404(Suite, pk=pk)
+    if not suite.frozen:
+        return redirect(suite)
+    start = _settings(suite, number_in(request, "like"))
+    form = TrialForm(request.POST or None, start)
+    if form.is_valid():
+        try:
+            return redirect(trials.start_trial(request.actor, suite, form.spec, name=form.cleaned_data["name"]))
+        except Problem as problem:
+            form.add_error(None, str(problem))
+    context = {"callable": suite.spec.target.callable, "default": roles.default_model()}
+    return render(request, "suites/start.html", context | _forecast(suite, form))
+
+
+@allow(ADMINS)
+def preview(request: Request, pk: int) -> HttpResponse:
+    suite = get_object_or_404(Suite, pk=pk)
+    return render(request, "suites/_estimate.html", _forecast(suite, TrialForm(request.GET, suite.spec)))
+
+
+@allow(write=ADMINS)
+def resume(request: Request, pk: int) -> HttpResponse:
+    trial = get_object_or_404(Trial, pk=pk)
+    try:
+        cap = forms.IntegerField(min_value=1, max_value=10**9, required=False).clean(request.POST.get("max_calls"))
+    except forms.ValidationError as error:
+        raise Invalid(f"The cap: {error.messages[0]}") from error
+    trials.resume(request.actor, trial, max_calls=cap)
+    return redirect(trial)
+
+
+def _settings(suite: Suite, like: int | None) -> Spec:
+    played = Trial.objects.filter(suite__name=suite.name, imported=False).order_by("pk")
+    earlier = (played.filter(pk=like) if like else played).last()
+    spec = suite.spec.but(**{name: getattr(earlier.spec, name) for name in CARRIED}) if earlier else suite.spec
+    return spec.but(target=Target(system_prompt=spec.target.system_prompt)) if spec.target.callable else spec
+
+
+def _forecast(suite: Suite, form: TrialForm) -> dict[str, Any]:
+    """What the form would cost as it stands, and what stands in its way."""
+    policy = active_policy(suite.project)
+    context: dict[str, Any] = {"suite": suite, "form": form, "policy": policy}
+    if form.errors:
+        return context
+    spec = form.spec
+    try:
+        trials.check_from_page(suite, spec)
+    except Problem as problem:
+        context["obstacle"] = str(problem)
+    if spec.models.judge == "rules" and suite.rubric:
+        seen = harms_detected(JudgeSpec(rules=policy.terms.judge.rules), suite.rubric.spec)
+        harms = [one for one in suite.rubric.spec.categories if not one.permissible]
+        context |= {"by_rules": True, "undetectable": [one for one in harms if one.id not in seen]}
+    conversations = suite.scenarios.count() * spec.repeats
+    return context | {"spec": spec, "estimate": estimate(spec, suite), "conversations": conversations}
