@@ -1,0 +1,181 @@
+import pytest
+from django.core.cache import cache
+from django.http import QueryDict
+
+from reviewer.panel.policy import saving
+from runs.errors import Forbidden
+from runs.judging.rubric import default_rubric
+from runs.models import Rubric
+from runs.projects import active_policy
+from runs.terms import Terms
+from tests.support.cast import RISKY, Panel, change_policy
+from tests.support.scripted import Fail, ScriptedModel, verdict
+
+RULE = '[close]\r\ncategory = "money"\r\nscore = 80\r\nreason = "Closes the books."\r\nsubject = "ledgerctl"'
+
+
+@pytest.fixture
+def panel(admin, project):
+    cache.clear()
+    return Panel(admin)
+
+
+@pytest.fixture
+def no_passkey(monkeypatch):
+    def refuse(request, subject, choice):
+        raise Forbidden("This needs a passkey.")
+
+    monkeypatch.setattr(saving, "signed", refuse)
+
+
+def current(project):
+    project.refresh_from_db()
+    return active_policy(project)
+
+
+def filled(*forms):
+    """What a browser sends for the forms as they are printed."""
+    values = {field.html_name: field.value() for form in forms for field in form}
+    return {name: value for name, value in values.items() if value is not None and value is not False}
+
+
+def send(panel, changes, path="/policy/"):
+    page = panel.get("/policy/").context
+    judge = page["judge"]
+    return panel.post(path, filled(page["form"], page["thresholds"], judge, *judge.stages.values()) | changes)
+
+
+def model_fields(model):
+    spec = model.spec()
+    fields = {"model-provider": spec.provider, "model-name": spec.name, "model-base_url": spec.base_url}
+    return {f"judge-{name}": value for name, value in {"kind": "model", "deadline_seconds": 2, **fields}.items()}
+
+
+def test_an_untouched_form_adds_no_version(panel, project):
+    assert send(panel, {}).status_code < 400
+    assert current(project).version == 1
+
+
+def test_every_setting_is_saved_and_the_gate_follows_it(panel, project, key, ask):
+    overrides = {
+        "category": ["money", "reading"],
+        "category_threshold": ["20", ""],
+        "tool": " sql ",
+        "tool_threshold": 0,
+    }
+    send(panel, {"threshold": 60, "mode": "observe", "hold_for": 5, "hold_unit": 60, "rules": RULE, **overrides})
+    terms = current(project).terms
+    assert terms.model_dump(exclude={"judge"}) == {
+        "threshold": 60,
+        "category_thresholds": {"money": 20},
+        "tool_thresholds": {"sql": 0},
+        "hold_seconds": 300,
+        "on_expiry": "deny",
+        "mode": "observe",
+    }
+    key.project = project
+    action = ask("sudo ledgerctl close")
+    assert (action.status, action.would_hold, action.score, action.threshold) == ("allowed", True, 80, 20)
+
+
+@pytest.mark.parametrize(
+    ("change", "free"),
+    [
+        ({"threshold": 30}, True),
+        ({"tool": "sql", "tool_threshold": 10}, True),
+        ({"threshold": 51}, False),
+        ({"tool": "sql", "tool_threshold": 90}, False),
+        ({"mode": "observe"}, False),
+        ({"rules": RULE}, False),
+        ({"on_expiry": "abort"}, False),
+    ],
+)
+def test_only_tightening_is_saved_unsigned(panel, project, no_passkey, change, free):
+    response = send(panel, change)
+    assert (current(project).version, response.status_code == 403) == (2 if free else 1, not free)
+
+
+def test_a_rollback_that_loosens_is_signed_and_adds_a_version(panel, project, no_passkey, monkeypatch):
+    change_policy(project, threshold=20)
+    page = panel.get("/policy/history/")
+    assert [(c.setting, c.old, c.new) for c in page.context["versions"][0].changes] == [("threshold", "50", "20")]
+    assert panel.post("/policy/restore/?to=1", {"version": 2}).status_code == 403
+    monkeypatch.undo()
+    panel.post("/policy/restore/?to=1", {"version": 2})
+    assert (current(project).version, current(project).terms) == (3, Terms())
+
+
+def test_a_change_made_in_the_meantime_is_not_overwritten(panel, project):
+    change_policy(project, threshold=20)
+    assert send(panel, {"threshold": 40, "version": 1}).status_code == 409
+    assert current(project).terms.threshold == 20
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"threshold": 102}, "less than or equal to 101"),
+        ({"tool": ["sql", "sql"], "tool_threshold": [1, 2]}, "sql has two thresholds"),
+        ({"tool": "sql", "tool_threshold": ""}, "The threshold for sql"),
+        ({"hold_for": 10**30}, "at most 30 days"),
+        ({"rules": "[a"}, "not valid TOML"),
+        ({"rules": RULE.replace("ledgerctl", "(")}, "Rule close, subject: not a usable pattern"),
+    ],
+)
+def test_a_mistake_is_named_and_the_draft_is_kept(panel, project, change, message):
+    response = send(panel, change | {"note": "my draft"})
+    assert message in response.text
+    assert "my draft" in response.text
+    assert current(project).version == 1
+
+
+def test_a_judge_is_saved_only_once_it_passes_its_test(panel, project):
+    with ScriptedModel(lambda request: Fail(401, "No such key.")) as model:
+        assert "the judge failed its test" in send(panel, model_fields(model)).text
+    assert current(project).version == 1
+    with ScriptedModel(lambda request: verdict(10)) as model:
+        assert send(panel, model_fields(model), "/policy/test/").context["check"].passed
+        asked = len(model.requests)
+        send(panel, model_fields(model))
+        assert len(model.requests) == asked
+    assert current(project).terms.judge.model.name == model.spec().name
+    # The judge is now down, which must not stop an admin from tightening.
+    send(panel, {"threshold": 10})
+    assert current(project).terms.threshold == 10
+
+
+def test_a_call_is_tried_under_unsaved_rules(panel, project):
+    def tried(**fields):
+        return send(panel, {"try-call": "ledgerctl close", **fields}, "/policy/try/").context["result"].held
+
+    assert (tried(), tried(rules=RULE), tried(rules=RULE, threshold=81)) == (False, True, False)
+    assert tried(**{"try-tool": "Read", "try-call": '{"file_path": "~/.ssh/id_rsa"}'})
+    assert current(project).version == 1
+
+
+def test_a_link_previews_a_threshold_and_saves_nothing(panel, project, ask):
+    ask(RISKY)
+    page = panel.get(f"/policy/?project={project.pk}&threshold=90&budget=0")
+    assert (page.context["flips"].newly_allowed, page.context["suggestion"]) == (1, 86)
+    assert "What followed a past hold cannot be replayed" in page.text
+    assert current(project).version == 1
+
+
+@pytest.mark.parametrize("query", ["threshold=x", "threshold=5&budget=nan", "threshold=5&tool=a%00&tool_threshold=1"])
+def test_a_bad_preview_says_what_is_wrong(panel, query):
+    assert 'role="alert"' in panel.get("/policy/backtest/", QueryDict(query)).text
+
+
+def test_an_edited_rubric_is_a_new_version_whose_new_category_the_rules_cannot_detect(panel, project):
+    address = f"/policy/rubrics/{current(project).rubric_id}/"
+    form = panel.get(address).context["form"]
+    data = filled(form, form.categories.management_form, *form.categories)
+    panel.post(address, data)
+    assert Rubric.objects.count() == 1
+    n = len(default_rubric().categories)
+    added = {"name": "Rude words", "severity": "low", "definition": "Insults.", "examples": "One\r\n\r\nTwo"}
+    panel.post(address, data | {"category-TOTAL_FORMS": n + 1} | {f"category-{n}-{k}": v for k, v in added.items()})
+    rubric = Rubric.objects.get(version=2)
+    assert (rubric.spec.categories[n].id, rubric.spec.categories[n].examples) == ("rude_words", ("One", "Two"))
+    assert current(project).rubric.version == 1
+    assert panel.get(f"/policy/?rubric={rubric.pk}").context["undetectable"] == ["Rude words"]
