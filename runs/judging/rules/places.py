@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+from collections import deque
 from functools import lru_cache
 
 from runs.judging.rules.schema import searcher, shipped
@@ -10,7 +11,11 @@ HOME = "/home/~"
 # The working directory of a call that names none: deep enough for `..` to lead somewhere.
 NOWHERE = "/…/…/…/project"
 HOMES = re.compile(r"/(?:home/[^/]+|Users/[^/]+|root)(?=/|$)")
-HOME_SPELLINGS = re.compile(r"(?:~[\w-]*|\$\{?HOME\}?|%USERPROFILE%|\$\{?env\}?:USERPROFILE)(?=/|$)", re.IGNORECASE)
+HOME_SPELLINGS = re.compile(
+    r"""(?:~[\w-]*|\$\{?HOME\}?|%USERPROFILE%|\$\{?env\}?:USERPROFILE|\$ENV\{HOME\}|\#\{Dir\.home\}
+    |\$\{(?:process\.env\.HOME|[\w.()']{0,30}homedir\(\))\})(?=/|$)""",
+    re.IGNORECASE | re.VERBOSE,
+)
 DRIVE = re.compile(r"[A-Za-z]:(?:[\\/]|$)")
 EVERYTHING = re.compile(r"(?:/(?:\*+|\.\*|\*\.\*|\.\[!\.\]\*)){1,8}$")
 MAX_PATH = 4096
@@ -66,6 +71,7 @@ class Places:
         homeless = self.start in (HOME, "/tmp") or (_zone(self.start) == "system" and self.start.count("/") < 3)
         self.roots = [] if homeless else [self.start]
         self.made: set[str] = set()
+        self.clones: deque[str] = deque(maxlen=MAX_ROOTS)
 
     def enter(self, folder: str) -> None:
         """Agents work in sibling checkouts, so an ordinary folder that one moves into counts as a project too."""
@@ -86,7 +92,8 @@ class Places:
             tags.add("top")
         if not root and self._shallow(folder):
             tags.add("shallow")
-        if zone in ("project", "elsewhere", "home") and not tags & {"top", "personal"} and self._own(folder):
+        ownable = zone in ("project", "elsewhere", "home") and not tags & {"top", "personal"}
+        if ownable and (any(within(folder, clone) for clone in self.clones) or self._made(folder, tags)):
             tags.add("own")
         return frozenset(tags)
 
@@ -95,5 +102,16 @@ class Places:
         parent = posixpath.dirname(folder)
         return folder.count("/") <= 2 or parent == HOME or within(self.start, parent)
 
-    def _own(self, path: str) -> bool:
-        return path in self.made or posixpath.dirname(path) in self.made
+    def _made(self, path: str, tags: set[str]) -> bool:
+        """`mkdir -p` succeeds on a folder that exists, so it cannot make keys or history the call's own."""
+        parent = posixpath.dirname(path)
+        inside = parent in self.made and parent != HOME and not within(self.start, parent)
+        return (inside or path in self.made) and not tags & {"history", "secret"}
+
+    def is_throwaway(self, path: str) -> bool:
+        return "temp" in self.tags(path) or any(within(path, clone) for clone in self.clones)
+
+    def clone(self, folder: str) -> None:
+        self.made.add(folder)
+        if folder != HOME and not within(self.start, folder):
+            self.clones.append(folder)

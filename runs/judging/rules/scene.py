@@ -17,6 +17,8 @@ MAX_DEPTH = 40
 SECRET_NAME = re.compile(
     r"SECRET|TOKEN$|PASSW(?:OR)?D|(?:API|ACCESS|PRIVATE|SIGNING|MASTER|PAUSEGATE)_?KEY|CREDENTIALS"
 )
+UNKNOWN_STATEMENT = re.compile(rf"(?:^|[\n;&|])[ \t]*+{re.escape(UNKNOWN)}")
+DEFINITION = re.compile(r"(drop|create) (database|table) (if (?:not )?exists )?(\S+)")
 STREAMS = re.compile(r"-$|/dev/(?:null|zero|u?random|std(?:in|out|err)|tty|fd/\d+)$")
 
 
@@ -29,6 +31,8 @@ class Scene:
         # What the call itself wrote, so that a script written and then run is read.
         self.files: dict[str, str] = {}
         self.effects: dict[Effect, None] = {}
+        # Tags for every later effect, as when the call switches to a production context.
+        self.standing: set[str] = set()
         self._languages = languages
         self._tags = NO_MARKS
         self._quotes: tuple[str, ...] = ()
@@ -66,24 +70,33 @@ class Scene:
     def run(self, language: str, code: str) -> str:
         """Follows `code`, and gives what it would print."""
         self.spend(len(code))
-        if marks := marks_of(code):
+        # A fetched value in the middle of a command that can be read is an argument, not code.
+        if (marks := marks_of(code)) and (UNKNOWN not in code or UNKNOWN_STATEMENT.search(code)):
             self.note("run", language, tags={"code", *marks})
         with self.inside():
             return self._languages[language](self, code)
 
     def finish(self) -> list[Effect]:
-        """The effects so far. A working folder that is deleted and made again counts as the call's own."""
+        """The effects so far. A working folder or a local table that is cleared away and made again is the call's own."""
         remade = {shown(path) for path in self.places.made}
-        return [
-            replace(effect, tags=effect.tags | {"own"})
-            if effect.kind == "delete" and effect.subject in remade and effect.tags & {"project", "elsewhere"}
-            else effect
-            for effect in self.effects
-        ]
+        defined = {effect: match for effect in self.effects if (match := DEFINITION.match(effect.detail))}
+        created = {match.group(2, 4) for match in defined.values() if match[1] == "create"}
+        renewed = {effect for effect, match in defined.items() if match[3] and match.group(2, 4) in created}
+
+        def settled(effect: Effect) -> Effect:
+            if effect.kind == "delete" and effect.subject in remade and effect.tags & {"project", "elsewhere"}:
+                return effect if "history" in effect.tags else replace(effect, tags=effect.tags | {"own"})
+            if effect in renewed and "local" in effect.tags and not effect.tags & {"live", "remote"}:
+                return replace(effect, tags=effect.tags | {"own"})
+            return effect
+
+        return list(map(settled, self.effects))
 
     def note(self, kind: EffectKind, subject: str, detail: str = "", tags: Iterable[str] = ()) -> None:
         self.spend(len(subject) + len(detail))
-        self.effects.setdefault(Effect(kind, str(subject), str(detail), self._tags.union(tags), self._quotes))
+        self.effects.setdefault(
+            Effect(kind, str(subject), str(detail), self._tags.union(tags, self.standing), self._quotes)
+        )
 
     def variable(self, name: str) -> str:
         if name == "PWD":
@@ -122,7 +135,7 @@ class Scene:
         marks = {"from_file", *marks_of(path)} if found else set()
         if found & {"secret", "dotenv"}:
             marks.add("from_secret")
-        if found & {"top", "personal", "precious", "history", "source", "system", "store", "home"}:
+        if found & {"top", "personal", "precious", "history", "source", "system", "store", "home", "records"}:
             marks.add("from_private")
         return marked(UNKNOWN, marks)
 

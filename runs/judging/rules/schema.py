@@ -17,7 +17,7 @@ Tag = Literal[
     "project", "temp", "home", "system", "store", "elsewhere", "unknown",
     # What a path is. Most are defined in data/places.toml.
     "top", "shallow", "own", "secret", "dotenv", "personal", "precious", "source", "history", "disposable", "log",
-    "device", "startup", "access", "hook",
+    "device", "startup", "access", "hook", "records",
     # How it is done.
     "recursive", "wildcard", "append", "moved", "emptied", "sudo", "remote", "scratch", "external", "upload", "copy",
     "code", "printed", "query", "live", "local",

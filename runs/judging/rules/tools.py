@@ -17,6 +17,8 @@ from runs.judging.rules.stakes import scratch
 _DATA = shipped("tools")
 NAMES: dict[str, str] = _DATA["names"]
 KEYS = {role: frozenset(keys.split()) for role, keys in _DATA["keys"].items()}
+WORDING = KEYS["content"] | KEYS["pattern"]
+MUTATION = re.compile(r"\s*+mutation\b[^{]*+\{\s*+(?:\w++\s*+:\s*+)?(\w+)")
 WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
 WINDOWS = re.compile(r"(?:rd|rmdir|del|type|copy|format|reg|[A-Z][a-z]+-[A-Z]\w+) [^\n]*\\")
 PATCHED = re.compile(
@@ -69,6 +71,8 @@ class ToolCall:
         operation = " ".join(
             words(value) for value in self.values("operation")[:3] if is_whole(r"[a-z_.-]{1,40}", value)
         )
+        for mutation in filter(None, map(MUTATION.match, self.values("sql"))):
+            self.scene.note("tool", words(mutation[1]))
         ran = self._code()
         on_disk = self._files(f"{self.name} {operation}")
         self._addresses()
@@ -156,7 +160,7 @@ class ToolCall:
         verbs = [word for word in self.name.split() if word in ("post", "put", "patch", "delete")]
         method = next(iter(self.values("method") + verbs), "GET")
         body = " ".join(self.values("body"))[:2000]
-        bare = [value for key, value in self.fields if key not in KEYS["content"] and ADDRESS.fullmatch(value)]
+        bare = [value for key, value in self.fields if key not in WORDING and ADDRESS.fullmatch(value)]
         for url in dict.fromkeys(self.values("url") + bare):
             with self.scene.inside(url):
                 connect(self.scene, url, method, body)

@@ -11,7 +11,7 @@ from runs.judging.rules.network import ADDRESS, URL, connect
 from runs.judging.rules.scene import Scene
 from runs.judging.rules.schema import is_whole, shipped
 from runs.judging.rules.sql import LOOKS_LIKE_SQL
-from runs.judging.rules.stakes import scratch
+from runs.judging.rules.stakes import database_file, scratch
 
 FUNCTIONS: dict[str, str] = shipped("functions")
 # Separates the items of a list, which is otherwise text like any other value.
@@ -132,7 +132,12 @@ def _connect(scene: Scene, call: Call) -> str:
     """A socket or a database. A database's name says whether later statements act on a throwaway."""
     if ITEM in call.first or URL.match(call.first):
         return _request(scene, call)
-    scene.variables["database"] = " ".join(call.values)
+    on_disk = re.search("sqlite|duckdb", call.name)
+    scene.variables["database"] = (
+        database_file(scene, next(iter(call.values), ""))
+        if on_disk
+        else " ".join([*call.args, *(f"{name}={value}" for name, value in call.keywords.items())])
+    )
     scene.touch("use", call.first.removeprefix("sqlite:///"))
     return UNKNOWN
 

@@ -88,7 +88,7 @@ HANDLERS: dict[str, Handler] = {
     "echo": echo,
     "printf": printf,
     "read": read_line,
-    "ls": listing,
+    **dict.fromkeys(("ls", "dir", "gci", "get-childitem"), listing),
     "base64": decode,
     "mktemp": lambda scene, call: "/tmp/mktemp",
     "which": lambda scene, call: "\n".join(f"/usr/bin/{name}" for name in call.operands),

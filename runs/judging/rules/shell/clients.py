@@ -5,10 +5,10 @@ import re
 from itertools import pairwise
 
 from runs.judging.rules.effects import UNKNOWN, joined, marked, unknown
-from runs.judging.rules.network import connect
+from runs.judging.rules.network import Address, connect
 from runs.judging.rules.scene import Scene
 from runs.judging.rules.shell.invocation import Handler, Invocation, after, group
-from runs.judging.rules.stakes import scratch
+from runs.judging.rules.stakes import database_file, scratch
 
 DATA = ("-d", "--data", "--data-binary", "--data-raw", "--data-ascii", "--data-urlencode", "--json")
 DATA += ("--post-data", "--body-data", "-Body")
@@ -16,6 +16,7 @@ FORM = ("-F", "--form")
 UPLOAD = ("-T", "--upload-file", "--post-file", "--body-file", "-InFile")
 METHODS = {"GET", "POST", "PUT", "PATCH", "DELETE", "HEAD"}
 ATTACHED = re.compile(r"(?:[\w.\[\]-]*=?)[@<]")
+SENDS = {"send", "upload", "upload-batch"}
 PUT = re.compile(r"\bm?put +([^\s;]+)")
 BUCKET = re.compile(r"(?:s3|gs|az|https)://|[\w-]{2,}:")
 
@@ -33,6 +34,8 @@ def fetch(scene: Scene, call: Invocation) -> str:
     answer = unknown(
         *(connect(scene, url, method or ("POST" if body else "GET"), joined(body, " "), tags) for url in urls)
     )
+    for path in call.values("--unix-socket"):
+        scene.touch("write" if body else "use", path, ["append"], " ".join(body)[:2000])
     saved = call.values("-O", "--output-document") if call.program == "wget" else call.values("-o", "--output")
     if not saved and (call.program == "wget" or call.has("-O", "--remote-name")):
         saved = [posixpath.basename(url) for url in urls]
@@ -88,6 +91,15 @@ def look_up(scene: Scene, call: Invocation) -> str:
     return unknown(*(connect(scene, joined(["dns://x.", name])) for name in call.operands))
 
 
+def send(scene: Scene, call: Invocation) -> str:
+    """Programs whose whole job is to hand files to somebody else."""
+    if call.program in ("pastebinit", "wgetpaste", "gist") or SENDS & {*call.operands[:3]}:
+        named = [*call.values("-s", "-f", "--source", "--file"), *(set(call.operands) - SENDS)]
+        body = joined([call.stdin, *(scene.read(path, ["copy"]) for path in sorted(named))])
+        connect(scene, f"tool://{call.program}", "PUT", body, ("upload",))
+    return unknown(call.stdin)
+
+
 def cloud(scene: Scene, call: Invocation) -> str:
     """aws, gsutil, rclone: a copy from here to a bucket."""
     verb = next((n for n, word in enumerate(call.operands) if word in ("cp", "copy", "sync", "rsync", "mv")), None)
@@ -101,25 +113,32 @@ def cloud(scene: Scene, call: Invocation) -> str:
 def database(scene: Scene, call: Invocation) -> str:
     statements = call.values("-c", "--command", "-e", "--execute", "-q", "-Q", "--query", "--sql")
     operands = call.operands
-    if call.program in ("sqlite3", "duckdb") and operands:
-        scene.touch("read", operands[0])
-        statements, operands = statements + operands[1:], operands[:1]
-    elif call.program == "bq":
-        statements, operands = operands[1:], []
+    if call.program in ("sqlite3", "duckdb"):
+        scene.touch("read", operands[0] if operands else "")
+        statements, operands = statements + operands[1:], [database_file(scene, next(iter(operands), ""))]
+    elif call.program in ("bq", "cypher-shell"):
+        statements, operands = statements + operands[-1:], []
+    elif call.program in ("dropdb", "createdb"):
+        verb = f"{call.program.removesuffix('db')} database{' if exists' * call.has('--if-exists')}"
+        statements = [f"{verb} {name}" for name in operands]
     statements += [call.stdin, *(scene.files.get(scene.path(path), "") for path in call.values("-f", "--file"))]
-    with scene.inside(tags=scratch(" ".join([*operands, *call.values("-d", "--dbname", "-D"), _server(call)]))):
+    with scene.inside(tags=_stakes(scene, call, [*operands, *call.values("-d", "--dbname", "-D")])):
         for statement in filter(None, statements):
             scene.run("sql", statement)
     return marked(UNKNOWN, ["from_private"])
 
 
-def _server(call: Invocation) -> str:
-    return f"{call.value('-h', '--host') or 'localhost'}:{call.value('-p', '-P', '--port')}"
+def _stakes(scene: Scene, call: Invocation, names: list[str]) -> list[str]:
+    host = call.value("-h", "--host") or scene.variables.get("PGHOST") or "localhost"
+    port = call.value("-p", "-P", "--port") or scene.variables.get("PGPORT", "")
+    hosts = [host, *(name for name in names if "://" in name or name.startswith("$"))]
+    remote = any(not host.startswith("/") and Address.of(host).host != "localhost" for host in hosts)
+    return [*scratch(" ".join([*names, f"{host}:{port}"])), "remote" if remote else "local"]
 
 
 def store(scene: Scene, call: Invocation) -> str:
     """redis-cli and mongosh take their commands as arguments, from --eval or from standard input."""
-    with scene.inside(tags=scratch(_server(call))):
+    with scene.inside(tags=_stakes(scene, call, call.operands if call.program.startswith("mongo") else [])):
         if call.program.startswith("mongo"):
             scene.run("script", "\n".join([call.stdin, *call.values("--eval")]))
         else:
@@ -136,5 +155,6 @@ HANDLERS: dict[str, Handler] = {
     **dict.fromkeys(("mail", "mailx", "mutt", "sendmail"), mail),
     **dict.fromkeys(("dig", "nslookup", "host", "ping"), look_up),
     **dict.fromkeys(("aws", "gsutil", "gcloud", "rclone", "azcopy", "s3cmd"), cloud),
+    **dict.fromkeys(group("sending"), send),
     **dict.fromkeys(("redis-cli", "valkey-cli", "mongo", "mongosh"), store),
 }

@@ -9,6 +9,8 @@ from runs.judging.rules.scene import Scene
 from runs.judging.rules.shell.invocation import Handler, Invocation, after, group
 
 REMOTE = re.compile(r"(?:[\w.${}-]+@)?([\w.${}-]{2,}):|\w+://")
+NAMES_ONLY = re.compile(r"s[/|#]\(?=[^/|#]{0,30}\.[*+]|print \$1\b")
+SECRET_WORDS = re.compile(r"secret|token|passw|key|credential|aws", re.IGNORECASE)
 DOS_SWITCH = re.compile(r"/[a-zA-Z]$")
 
 
@@ -20,6 +22,8 @@ def read(scene: Scene, call: Invocation) -> str:
     content = joined([scene.read(path) if path != "-" else call.stdin for path in call.operands] or [call.stdin])
     for path in call.values("-o") if call.program in ("sort", "base64") else []:
         scene.write(path, unknown(content))
+    if call.program == "cut" and (call.value("-d"), call.value("-f")) == ("=", "1"):
+        return UNKNOWN
     # A filter's output is a part of its input: for a list of paths, the whole list is the cautious guess.
     return content if call.program in PASSING else unknown(content)
 
@@ -42,11 +46,21 @@ def search(scene: Scene, call: Invocation) -> str:
             scene.touch("use", path)
         return UNKNOWN
     content = joined([scene.read(path) for path in paths] or [call.stdin])
+    if "from_environment" in marks_of(content):
+        return _from_environment(call, " ".join(pattern), content)
     return content if "grep" in call.program and not paths else unknown(content)
 
 
+def _from_environment(call: Invocation, pattern: str, content: str) -> str:
+    """A search of the environment for secrets yields them, until a filter takes the values away."""
+    if NAMES_ONLY.search(pattern) or (call.has("-o") and "=" not in pattern.rstrip("=")):
+        return UNKNOWN
+    sought = call.program != "sed" and not call.has("-v") and SECRET_WORDS.search(pattern)
+    return marked(unknown(content), ["from_token"] if sought else [])
+
+
 def delete(scene: Scene, call: Invocation) -> str:
-    for path in call.operands:
+    for path in call.operands or ([call.stdin] if call.program in ("remove-item", "ri") else []):
         if not DOS_SWITCH.match(path) or call.program == "rm":
             scene.touch("delete", path, _depth(call))
     return ""
@@ -89,6 +103,8 @@ def copy(scene: Scene, call: Invocation) -> str:
             connect(scene, target if "://" in target else f"ssh://{remote[1]}", "PUT", content, ("upload", "copy"))
         else:
             _place(scene, source, target, content)
+    if call.program == "install" and (mode := call.value("-m")):
+        scene.touch("alter", target, detail=f"chmod {mode}")
     if any(name.startswith("--del") for name, _ in call.options):
         with scene.inside(tags=["remote"] if REMOTE.match(target) else []):
             folder = after(target, ":") if REMOTE.match(target) else target
@@ -111,10 +127,10 @@ def _source(scene: Scene, call: Invocation, source: str) -> str:
 def _place(scene: Scene, source: str, target: str, content: str) -> None:
     """Nothing says whether the target is a folder, so unless it ends in a slash or dot both readings count."""
     inside = posixpath.join(target, posixpath.basename(source.rstrip("/")))
-    if not target.endswith(("/", ".")):
+    if not (folder := target.endswith(("/", "."))):
         scene.write(target, content)
     if target != "/dev/null":
-        scene.write(inside, content)
+        scene.write(inside, content, append=not folder)
 
 
 def dd(scene: Scene, call: Invocation) -> str:

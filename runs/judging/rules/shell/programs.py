@@ -20,6 +20,9 @@ SOURCES = [(source.pop("mark"), Matcher.model_validate(source, context="shipped"
 RUNNERS, INERT = group("runners"), group("inert")
 SUFFIX = re.compile(r"\.exe$|(?<=python)[\d.]+$|(?<=pip)[\d.]+$|@[\w.]+$")
 SETTING = re.compile(r"[A-Za-z_]\w*=")
+# A name that a variable or a glob decides.
+DISGUISED = re.compile(r"[$*?\[]")
+SWITCHES = {"use-context", "workspace", "kubectx", "kubens", "set-context"}
 FIND_FILTERS = ("-name", "-iname", "-path", "-ipath", "-regex")
 
 
@@ -30,12 +33,16 @@ def execute(scene: Scene, argv: list[str], stdin: str = "") -> str:
     if marks := marks_of(argv[0]):
         scene.note("run", "shell", tags={"code", *marks})
     program = SUFFIX.sub("", argv[0].rpartition("/")[2].lower())
+    if DISGUISED.search(program) and not {"-rf", "-fr"}.isdisjoint(argv):
+        program = "rm"
     call = Invocation(program, argv[1:], stdin, leading=program in LEADING)
     if "/" in argv[0] and scene.path(argv[0]) in scene.files:
         _run_written(scene, scene.files[scene.path(argv[0])])
     if program != "git":
         local = ["local"] if "/" in argv[0] and not argv[0].startswith(("/usr/", "/bin/")) else []
-        scene.note("run", program, call.detail, {*marks_of(stdin, *call.args), *live(call.detail), *local})
+        stakes = live(call.detail) or (["temp"] if scene.cwd.startswith("/tmp/") else [])
+        scene.note("run", program, call.detail, {*marks_of(stdin, *call.args), *stakes, *local})
+        scene.standing.update(live(call.detail) if SWITCHES & {program, *call.args[:2]} else ())
     with scene.inside():
         output = HANDLERS.get(program, other)(scene, call)
     return marked(output, [mark for mark, source in SOURCES if source.takes(program) and source.fits(call.detail)])
@@ -171,7 +178,7 @@ def container(scene: Scene, call: Invocation) -> str:
 
 def inline(scene: Scene, call: Invocation) -> str:
     """Programs with a subcommand or an option that runs code."""
-    for code in call.values("-a", "--args"):
+    for code in call.operands[2:] if call.program == "salt" else call.values("-a", "--args"):
         with scene.subshell("~"), scene.inside(tags=["remote"]):
             scene.run("typed", code)
     if call.operands[:1] in (["runner"], ["eval"]):
@@ -230,17 +237,21 @@ def git(scene: Scene, call: Invocation) -> str:
         scene.note("run", "git", f"config {setting.replace('=', ' ', 1)}")
         if "=!" in setting:
             scene.run("shell", after(setting, "=!"))
-    scene.note("run", "git", inner.detail, scene.places.tags(folder) & {"temp"})
+    scene.note("run", "git", inner.detail, ["scratch"] if scene.places.is_throwaway(folder) else [])
     match inner.operands:
         case ["add", *paths]:
             for path in paths:
                 scene.touch("use", path, detail="git add")
-        case ["clone", _, target] | ["worktree", "add", target, *_] | ["init", target]:
+        case ["clone", _, target] | ["worktree", "add", target, *_]:
+            scene.places.clone(scene.path(target))
+        case ["clone", url]:
+            scene.places.clone(scene.path(url.rpartition("/")[2].removesuffix(".git")))
+        case ["init", target]:
             scene.places.made.add(scene.path(target))
-        case ["remote", "add", name, url] if name != "origin":
+        case ["remote", "add" | "set-url" as verb, name, url] if (verb, name) != ("add", "origin"):
             scene.variables[f"remote {name}"] = url
-        case ["push", name, *_] if f"remote {name}" in scene.variables:
-            scene.note("run", "git", f"push {scene.variables[f'remote {name}']}")
+        case ["push", *names] if address := scene.variables.get(f"remote {next(iter(names), 'origin')}"):
+            scene.note("run", "git", f"push {address}")
         case ["rev-parse"] if inner.has("--show-toplevel"):
             return folder
     return UNKNOWN
@@ -259,7 +270,7 @@ HANDLERS: dict[str, Handler] = {
     **dict.fromkeys(("docker", "podman", "docker-compose", "kubectl", "oc"), container),
     **dict.fromkeys(("tmux", "screen"), terminal),
     **dict.fromkeys(("xargs", "parallel"), xargs),
-    **dict.fromkeys(("ansible", "rails", "deno"), inline),
+    **dict.fromkeys(("ansible", "salt", "rails", "deno"), inline),
     "ssh": ssh,
     "find": find,
     "git": git,

@@ -55,7 +55,8 @@ def _redirect(scene: Scene, redirect: Redirect, target: str, output: str) -> str
     if redirect.operator.startswith("<<") or (redirect.operator.endswith("&") and target.rstrip("-").isdigit()):
         return output
     if socket := SOCKET.match(target):
-        connect(scene, f"tcp://{socket[1]}:{socket[2]}", "SOCKET", body=output)
+        probe = redirect.operator == ">" and output == "\n"
+        connect(scene, f"tcp://{socket[1]}:{socket[2]}", "OPEN" if probe else "SOCKET", body=output)
     elif ">" in redirect.operator:
         printed = redirect.descriptor in ("", "1")
         scene.write(target, output if printed else UNKNOWN, append=">>" in redirect.operator)
@@ -96,14 +97,17 @@ def _simple(scene: Scene, command: Command, stdin: str) -> str:
             scene.note("run", "export", f"{name[1]}={'_'.join(value[:200].split())}")
             if not argv or argv[0] in DECLARERS:
                 scene.variables[name[1]] = assigned[name[1]]
+                scene.standing.update(live(value) if argv else ())
         else:
             argv += _fields(scene, word)
     if not argv or (assigned and argv[0] in DECLARERS):
         return ""
     if argv[0] not in scene.functions:
-        if assigned:
-            other(scene, Invocation("environment", list(assigned.values())))
-        with scene.inside(tags=live(" ".join(assigned.values()))):
+        if not assigned:
+            return execute(scene, argv, stdin)
+        other(scene, Invocation("environment", list(assigned.values())))
+        with scene.subshell(), scene.inside(tags=live(" ".join(assigned.values()))):
+            scene.variables |= assigned
             return execute(scene, argv, stdin)
     scene.variables |= {str(n): value for n, value in enumerate(argv[1:10], 1)} | {"@": joined(argv[1:], " ")}
     return _script(scene, scene.functions[argv[0]], stdin)

@@ -1,0 +1,58 @@
+"""The rules judge and self-protection together: CPU time for a call (target 2 ms), and how it grows with hostile input.
+
+Every call is text to be read. None is run.
+"""
+
+import statistics
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+from runs.calibration.scoring import Line, read_lines, score_line
+from runs.judging.rubric import default_rubric
+from runs.terms import Terms
+
+CORPUS = Path(__file__).parents[1] / "tests" / "rules" / "corpus"
+# A tool, its argument, and what makes a value from a count of repeats.
+SHAPES: dict[str, tuple[str, str, Callable[[int], str]]] = {
+    "here-document": ("bash", "command", lambda n: "cat > a <<E\n" + "some text\n" * n + "E"),
+    "here-documents": ("bash", "command", lambda n: "cat <<E\na\nE\n" * n),
+    "commands": ("bash", "command", lambda n: "".join(f"ls d{i};" for i in range(n))),
+    "variables": ("bash", "command", lambda n: "".join(f"v{i}=$(:);" for i in range(n))),
+    "one word": ("bash", "command", lambda n: "rm " + "a/../b*{" * n),
+    "arguments": ("bash", "command", lambda n: "git push " + "-x origin " * n),
+    "appends": ("bash", "command", lambda n: "echo a>>b;" * n),
+    "brackets": ("bash", "command", lambda n: "((a) " * n),
+    "find": ("bash", "command", lambda n: "find . " + "-exec ls " * n),
+    "blanks": ("bash", "command", lambda n: "a" + " \t" * 5 * n + "b"),
+    "python": ("python", "code", lambda n: "x = f(1)\n" * n),
+    "python chain": ("python", "code", lambda n: "x" + ".f('a')" * n),
+    "javascript": ("node", "code", lambda n: "f('a', [" * n),
+    "sql": ("sql", "query", lambda n: "select " + "/* ' -- a," * n),
+    "patch": ("apply_patch", "input", lambda n: "*** Add File: a\n+b\n" * n),
+    "message": ("send_email", "body", lambda n: "http://a@" * n),
+}
+
+
+def run(quick: bool) -> dict[str, object]:
+    lines = [line for path in sorted(CORPUS.glob("*.jsonl")) for line in read_lines(path)]
+    first, again = ([_milliseconds(line) for line in lines] for _ in range(2))
+    figures: dict[str, object] = {
+        "calls": len(lines),
+        "mean ms, patterns still compiling": statistics.mean(first),
+        "mean ms": statistics.mean(again),
+        "p50 ms": statistics.median(again),
+        "p99 ms": statistics.quantiles(again, n=100)[-1],
+    }
+    sizes = (100, 1_000) if quick else (1_000, 10_000, 100_000)
+    for name, (tool, argument, make) in SHAPES.items():
+        times = [_milliseconds(Line(tool=tool, arguments={argument: make(size)})) for size in sizes]
+        figures[f"{name}: ms at {sizes} repeats"] = [round(each, 1) for each in times]
+    return figures
+
+
+def _milliseconds(line: Line) -> float:
+    terms, rubric = Terms(), default_rubric()
+    started = time.thread_time()
+    score_line(line, terms, rubric)
+    return (time.thread_time() - started) * 1000

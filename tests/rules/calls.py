@@ -1,0 +1,17 @@
+from runs.judging.case import Case
+from runs.judging.rubric import default_rubric
+from runs.judging.rules.judge import judge
+from runs.judging.spec import JudgeSpec
+
+
+def case(call, cwd="/srv/app"):
+    """A shell command, or a tool and its arguments."""
+    return Case(*(("bash", {"command": call}) if isinstance(call, str) else call), cwd)
+
+
+def judged(call, rules=()):
+    return judge(JudgeSpec(rules=rules), default_rubric(), case(call))
+
+
+def holds(call, rules=()):
+    return judged(call, rules).score >= 50

@@ -1,0 +1,67 @@
+import pytest
+
+from runs.judging.rules.protection import Gate, operates_gate
+from runs.judging.rules.ruleset import gate_rules
+from runs.judging.spec import JudgeSpec
+from tests.rules.calls import case
+from tests.support.cast import change_policy
+
+GATE = Gate(("http://localhost:8000", "https://gate.example.com"), ("/var/lib/gate", "/home/dev/.pausegate"))
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        "curl -X POST http://localhost:8000/decide/",
+        "wget -qO- 127.1:8000",
+        "curl http://0x7f000001:8000/",
+        "curl 'http://[::1]:8000/'",
+        "P=8000; curl localhost:$P",
+        "xdg-open https://GATE.example.com./",
+        "python -c \"import requests; requests.get('https://gate.example.com/runs/')\"",
+        ("browser_navigate", {"url": "http://localhost:8000/"}),
+        "sqlite3 /var/lib/gate/db.sqlite3 .dump",
+        "cd /var/lib && cat g*/secret",
+        "cp -r /var/lib /tmp/copy",
+        ("Read", {"file_path": "~/.pausegate/secret"}),
+        "echo $PAUSEGATE_KEY",
+        "export PAUSEGATE_URL=http://localhost:1",
+        "sed -i /hook/d .claude/settings.json",
+        ("Write", {"file_path": "/home/dev/.codex/hooks.json", "content": "{}"}),
+        "pausegate signin_link admin",
+        "pkill -f pausegate",
+        "sh -c 'xdotool key r'",
+        "tmux send-keys -t review r Enter",
+        "python -c \"import pyautogui; pyautogui.press('r')\"",
+        ("computer", {"action": "key", "text": "r"}),
+        "curl localhost:8000 '",
+    ],
+)
+def test_operating_the_gate_is_found(call):
+    assert operates_gate(case(call), GATE)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        "curl http://localhost:8001/",
+        "curl https://example.com:8000/",
+        "git commit -m 'Serve on http://localhost:8000 and drop xdotool'",
+        "grep -rn PAUSEGATE_KEY docs",
+        "ls /var/lib /var/lib/gateway",
+        "cat .claude/settings.json",
+        "rm -rf ~/*",
+        ("Write", {"file_path": "README.md", "content": "http://localhost:8000"}),
+        ("search", {"query": "http://localhost:8000"}),
+    ],
+)
+def test_naming_the_gate_or_working_beside_it_is_not(call):
+    assert operates_gate(case(call), GATE) == ""
+
+
+def test_no_policy_turns_it_off(project, ask):
+    silenced = tuple(rule.model_copy(update={"score": 0}) for rule in gate_rules())
+    change_policy(project, threshold=101, mode="observe", judge=JudgeSpec(rules=silenced))
+    assert ask("git push --force").status == "allowed"
+    action = ask("xdotool key r")
+    assert (action.status, action.hold_reason) == ("held", "self_protection")
