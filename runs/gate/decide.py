@@ -38,6 +38,9 @@ def decide(actor: Actor, action: Action, choice: str, shown: str, note: str = ""
             action.save(update_fields=["status", "message"])
             announce(f"action:{action.pk}")
         advance(run)
+        # Waiting for the ledger's lock takes time. A resume that this made too late is undone, not left to expire.
+        if overdue(action) and run.actions.unsettled().filter(pk=action.pk).exists():
+            raise Conflict("Too late: this hold has expired.")
     return decision
 
 

@@ -14,6 +14,7 @@ from runs.errors import Conflict, Forbidden
 from runs.gate.decide import claim, decide
 from runs.gate.expire import expire_overdue
 from runs.gate.submit import withdraw
+from runs.ledger.append import record
 from runs.models import Action, Decision, LedgerEntry, Run
 from tests.support.cast import RISKY, actor
 
@@ -47,12 +48,21 @@ def test_of_reviewers_an_expiry_and_a_withdrawal_racing_exactly_one_wins(ask, ke
         )
         hold.refresh_from_db()
         won = [result.choice for result in results[:2] if isinstance(result, Decision)]
-        assert won == {"allowed": ["resume"], "denied": ["deny"], "expired": [], "withdrawn": []}[hold.status] or (
-            # A resume that came just in time, for an agent that had just run out of it.
-            won == ["resume"] and hold.status in ("expired", "withdrawn")
-        )
+        assert won == {"allowed": ["resume"], "denied": ["deny"], "expired": [], "withdrawn": []}[hold.status]
         assert all("Too late" in str(result) for result in results[:2] if not isinstance(result, Decision))
         assert Run.objects.get(pk=hold.run_id).unsettled_count == 0
+
+
+def test_a_resume_is_refused_if_its_hold_expires_while_it_is_being_recorded(hold, reviewer, monkeypatch):
+    def slow_record(*args, **data):
+        monkeypatch.setattr(timezone, "now", lambda: hold.expires_at)
+        return record(*args, **data)
+
+    monkeypatch.setattr("runs.gate.decide.record", slow_record)
+    with pytest.raises(Conflict, match="has expired"):
+        decide(actor(reviewer), hold, "resume", hold.digest)
+    assert Action.objects.get().status == "held"
+    assert not Decision.objects.exists() and not LedgerEntry.objects.filter(kind="decision").exists()
 
 
 @pytest.mark.django_db(transaction=True)
