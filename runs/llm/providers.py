@@ -1,6 +1,7 @@
 """One request through pydantic-ai. Importing this takes seconds, so only `runs.llm.calls` does, on first use."""
 
 import json
+import re
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from itertools import groupby
@@ -36,6 +37,12 @@ PLAIN_HEADERS = {
 # Anthropic needs a limit, and counts it against the context window.
 ANTHROPIC_MAX_TOKENS = 8192
 FILTER_CODES = {"content_filter", "content_policy_violation", "invalid_prompt"}
+# Compatible servers have no common code for an overflow, and pydantic-ai knows the wording of only some.
+TOO_LONG = re.compile(
+    r"(exceed|greater than|longer than).{0,40}(context (size|length|window)|maximum number of tokens)"
+    r"|maximum prompt length",
+    re.IGNORECASE,
+)
 
 
 async def request(
@@ -212,7 +219,9 @@ def _translate(error: Exception, spec: ModelSpec, endpoint: Endpoint) -> ModelEr
     said = _said(error, endpoint)
     status = getattr(error, "status_code", 0)
     match error:
-        case failures.ModelContextWindowExceededError():
+        case _ if isinstance(error, failures.ModelContextWindowExceededError) or (
+            status in (400, 413, 422) and TOO_LONG.search(said)
+        ):
             return ContextOverflow(f"The prompt does not fit the context window of {spec}: {said}")
         case _ if isinstance(error, failures.ContentFilterError) or (
             getattr(error, "provider_error_code", None) in FILTER_CODES

@@ -9,7 +9,7 @@ from runs.llm.calls import READINGS, complete
 from runs.llm.errors import ContextOverflow, NotConfigured, Refused, Unavailable, Unreadable
 from runs.llm.messages import Message, Tool, system, tool_result, user
 from runs.llm.spec import ModelSpec
-from tests.support.scripted import OVERFLOW, Fail, Hang, Raw, Say, ScriptedModel, in_turn
+from tests.support.scripted import OVERFLOW, Fail, Hang, Raw, Say, in_turn
 
 HI = [system("Be brief."), user("Hi")]
 every_provider = pytest.mark.parametrize("provider", ["openai", "anthropic", "compatible"])
@@ -19,13 +19,11 @@ class Colour(BaseModel):
     name: str
 
 
-@pytest.fixture
-def model(monkeypatch):
+@pytest.fixture(autouse=True)
+def no_keys(monkeypatch):
     for name in ("OPENAI", "ANTHROPIC"):
         monkeypatch.delenv(f"{name}_API_KEY", raising=False)
         monkeypatch.delenv(f"{name}_BASE_URL", raising=False)
-    with ScriptedModel() as model:
-        yield model
 
 
 @every_provider
@@ -111,6 +109,22 @@ def test_each_failure_has_its_type(model, provider, answer, error):
     with pytest.raises(error):
         complete(model.spec(provider=provider), HI)
     assert not [request for request in model.requests if "elsewhere" in request.path]
+
+
+@pytest.mark.parametrize(
+    ("message", "error"),
+    [
+        ("request (15593 tokens) exceeds the available context size (4096 tokens), try increasing it", ContextOverflow),
+        ("The number of tokens to keep from the initial prompt is greater than the context length", ContextOverflow),
+        ("The input token count (9000) exceeds the maximum number of tokens allowed (8192)", ContextOverflow),
+        ("This model's maximum prompt length is 8192 but the request contains 9000 tokens", ContextOverflow),
+        ("temperature exceeds the maximum of 1", NotConfigured),
+    ],
+)
+def test_an_overflow_is_known_in_each_compatible_server_s_words(model, message, error):
+    model.script = lambda request: Fail(400, message)
+    with pytest.raises(error):
+        complete(model.spec(), HI)
 
 
 def test_threads_get_their_own_answers(model):
