@@ -11,7 +11,7 @@ from runs.actors import Actor
 from runs.announce import announce
 from runs.errors import Conflict
 from runs.ledger.append import record
-from runs.models import AgentKey, Project
+from runs.models import AgentKey, Project, rows
 from runs.projects import checked_name
 from runs.text import digest
 
@@ -53,7 +53,10 @@ def revoke_key(actor: Actor, key: AgentKey) -> None:
 
 
 def find_key(secret: str) -> AgentKey | None:
-    return AgentKey.objects.select_related("project").filter(secret_hash=secret_hash(secret), revoked_at=None).first()
+    for key in rows.select(AgentKey, "secret_hash = %s AND revoked_at IS NULL", secret_hash(secret)):
+        [key.project] = rows.select(Project, "id = %s", key.project_id)
+        return key
+    return None
 
 
 def note_first_action(key: AgentKey) -> None:

@@ -19,7 +19,7 @@ from runs.judging.judge import judge
 from runs.judging.rules.protection import Gate, operates_gate
 from runs.keys import note_first_action
 from runs.leases import lease_end
-from runs.models import Action, AgentKey, Event, Policy, Run
+from runs.models import Action, AgentKey, Event, Policy, Run, rows
 from runs.projects import active_policy
 from runs.recording import locked, write
 from runs.recording.calls import action_for, unasked_twin
@@ -110,8 +110,8 @@ def _own_run(key: AgentKey, name: str) -> Iterator[Run]:
 
 
 def _repeated(run: Run, request: Request) -> Action | None:
-    action = run.actions.filter(request_id=short(request.request_id)).first() if run.action_count else None
-    if action is not None:
+    for action in rows.select(Action, "run_id = %s AND request_id = %s", run.pk, short(request.request_id)):
+        action.run = run
         for name, earlier, now in [
             ("agent", action.agent, short(request.agent)),
             ("tool", action.tool, short(request.tool)),
@@ -121,7 +121,8 @@ def _repeated(run: Run, request: Request) -> Action | None:
         ]:
             if earlier != now:
                 raise Conflict(f"This request_id was already used in this run, with other {name}.", field="request_id")
-    return action
+        return action
+    return None
 
 
 def _new_action(run: Run, request: Request, policy: Policy) -> Action:
@@ -131,11 +132,11 @@ def _new_action(run: Run, request: Request, policy: Policy) -> Action:
     )
     if sent := unasked_twin(run, call):
         call.seq = sent.seq
-        Event.objects.filter(pk=sent.pk).update(stage=Event.Stage.ASKED)
+        rows.update(Event, [sent.pk], stage=Event.Stage.ASKED)
     else:
         run.event_count += 1
         call.seq, call.stage = run.event_count, Event.Stage.ASKED
-        call.save(force_insert=True)
+        rows.insert([call])
     action = action_for(run, call, request.cwd)
     action.request_id, action.policy = short(request.request_id), policy
     action.threshold = policy.terms.threshold_for(action.tool, None)
@@ -161,9 +162,9 @@ def _admit(run: Run, action: Action, policy: Policy, judgement: Judgement | None
         run.unsettled_count += 1
     else:
         action.settled_at, action.expires_at = timezone.now(), None
-    action.save(force_insert=True)
+    rows.insert([action])
     if judgement is not None:
-        verdict_for(action, policy.rubric, judgement).save(force_insert=True)
+        rows.insert([verdict_for(action, policy.rubric, judgement)])
     if action.status == Action.Status.HELD:
         run.status = Run.Status.PAUSED
         announce("queue")

@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import PurePosixPath
 
-from runs.models import Action, Event, Run
+from runs.models import Action, Event, Run, rows
 from runs.text import leaves, storable
 
 # How many open calls are looked at, beyond one for each new event.
@@ -74,10 +74,10 @@ def twin(call: Event, candidates: Sequence[Event]) -> Event | None:
 
 def unasked_twin(run: Run, call: Event) -> Event | None:
     """The transcript's record of a call that is now put to the gate, if it came first."""
-    waiting = Event.objects.filter(run=run, stage=Event.Stage.UNASKED)
-    if call.call_id:
-        waiting = waiting.filter(call_id__in=[call.call_id, ""])
-    return twin(call, sorted(waiting.order_by("-call_id", "-seq")[:REACH], key=lambda event: event.seq))
+    ids = [call.call_id, ""] if call.call_id else []
+    named = f"AND call_id IN {rows.marks(ids)}" if ids else ""
+    condition = f"run_id = %s AND stage = 'unasked' {named} ORDER BY call_id DESC, seq DESC LIMIT {REACH}"
+    return twin(call, rows.select(Event, condition, run.pk, *ids))
 
 
 class OpenCalls:
@@ -93,11 +93,13 @@ class OpenCalls:
         ids |= {id for event in events if event.kind == "tool_call" for id in (event.call_id, "")}
         if not ids:
             return
-        calls = Event.objects.filter(run=run, stage__in=Event.Stage.values, call_id__in=ids)
-        for call in list(calls.order_by("-seq")[: REACH + len(events)])[::-1]:
+        # `seq + 0` keeps the planner from walking the whole run in order, in search of these few.
+        condition = f"stage IN ('unasked', 'asked') AND call_id IN {rows.marks(ids)} ORDER BY seq + 0 DESC LIMIT %s"
+        for call in rows.select(Event, f"run_id = %s AND {condition}", run.pk, *ids, REACH + len(events))[::-1]:
             self.by_id[call.call_id].append(call)
         if asked := [call.seq for calls in self.by_id.values() for call in calls if call.stage == Event.Stage.ASKED]:
-            actions = Action.objects.filter(run=run, seq__in=asked).only("seq", "status", "message")
+            condition = f"run_id = %s AND seq IN {rows.marks(asked)}"
+            actions = rows.select(Action, condition, run.pk, *asked, only=("seq", "status", "message"))
             self.asked = {action.seq: action for action in actions}
 
     def adopt(self, call: Event) -> bool:
@@ -140,7 +142,7 @@ class OpenCalls:
 
     def save(self) -> None:
         if self._closed:
-            Event.objects.filter(pk__in=self._closed).update(stage="")
+            rows.update(Event, self._closed, stage="")
 
     def _blind_spot(self, call: Event, result: Event) -> str:
         action = self.asked.get(call.seq)

@@ -6,7 +6,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from runs.announce import announce
-from runs.models import Action, Event, Run, StoredImage
+from runs.models import Event, Run, StoredImage, rows
 from runs.recording.calls import OpenCalls, action_for
 from runs.recording.subagents import declare
 from runs.text import digest, short, storable
@@ -19,11 +19,13 @@ TASK_CHARS = 500
 def locked(**lookup: object) -> Iterator[Run]:
     """A transaction that holds the run's lock, and saves what was changed on the run."""
     with transaction.atomic():
-        run = Run.objects.select_for_update(no_key=True).get(**lookup)
-        before = vars(run).copy()
+        condition = " AND ".join(f"{'id' if name == 'pk' else name} = %s" for name in lookup)
+        if not (found := rows.select(Run, condition, *lookup.values(), lock=True)):
+            raise Run.DoesNotExist
+        run, before = found[0], vars(found[0]).copy()
         yield run
-        if changed := [name for name, value in before.items() if getattr(run, name) != value]:
-            run.save(update_fields=changed)
+        if changed := {name: now for name, value in before.items() if (now := getattr(run, name)) != value}:
+            rows.update(Run, [run.pk], **changed)
         announce(f"run:{run.pk}")
 
 
@@ -78,8 +80,8 @@ def write(run: Run, entries: Sequence[Entry], subagents: Iterable[Subagent] = ()
         run.image_count += len(entry.images)
         if not run.task and (entry.kind, entry.role, event.agent) == ("message", "user", ROOT):
             run.task = storable(entry.text.strip()[:TASK_CHARS])
-    Event.objects.bulk_create(added)
-    Action.objects.bulk_create(calls.ungated)
+    rows.insert(added)
+    rows.insert(calls.ungated)
     calls.save()
     _keep_images(entry for entry, _ in new)
     run.active_at = timezone.now()
@@ -91,9 +93,10 @@ def _unseen(run: Run, entries: Sequence[Entry]) -> Iterator[tuple[Entry, Event]]
     events = [event_for(run, entry) for entry in entries]
     seen: dict[str, set[str]] = defaultdict(set)
     if events and run.event_count:
-        stored = Event.objects.filter(run=run, key__in={event.key for event in events})
-        for key, fingerprint in stored.values_list("key", "fingerprint"):
-            seen[key].add(fingerprint)
+        keys = {event.key for event in events}
+        condition = f"run_id = %s AND key IN {rows.marks(keys)}"
+        for stored in rows.select(Event, condition, run.pk, *keys, only=("key", "fingerprint")):
+            seen[stored.key].add(stored.fingerprint)
     for entry, event in zip(entries, events, strict=True):
         if event.fingerprint not in seen[event.key]:
             event.conflicting = bool(seen[event.key])
@@ -104,5 +107,5 @@ def _unseen(run: Run, entries: Sequence[Entry]) -> Iterator[tuple[Entry, Event]]
 def _keep_images(entries: Iterable[Entry]) -> None:
     images = {image.sha256: image for entry in entries for image in entry.images if image.data}
     # In order of hash, so that two runs storing the same images cannot deadlock.
-    rows = [StoredImage(hash, short(image.media_type, 100), image.data) for hash, image in sorted(images.items())]
-    StoredImage.objects.bulk_create(rows, ignore_conflicts=True)
+    if new := [StoredImage(hash, short(image.media_type, 100), image.data) for hash, image in sorted(images.items())]:
+        StoredImage.objects.bulk_create(new, ignore_conflicts=True)

@@ -1,0 +1,99 @@
+"""Opening a long run at its held action, against `inspect view` on the same transcript, in the same browser."""
+
+import statistics
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import httpx
+from inspect_ai.event import ToolEvent
+from inspect_ai.log import EvalConfig, EvalDataset, EvalLog, EvalSample, EvalSpec, write_eval_log
+from playwright.sync_api import Page
+
+from benchmarks.agent import RISKY, Agent
+from benchmarks.browsing import reviewers_page
+from benchmarks.timing import milliseconds
+from runs.models import Action
+from tests.support.processes import Server, eventually, free_port
+
+TASK = "Fix the failing checkout test."
+
+
+def run(quick: bool) -> dict[str, object]:
+    long, longest, repeats = (600, 2000, 1) if quick else (10_000, 100_000, 5)
+    with Server({}) as server, reviewers_page(server) as page:
+        secret = server.manage("agent_key", "benchmark").stdout.split()[-1]
+
+        def median(work: object) -> float:
+            return statistics.median(milliseconds(work) for _ in range(repeats))
+
+        first, second = (_held_after(Agent(server.port, secret, str(size)), size) for size in (long, longest))
+        ours, huge = (median(lambda hold=hold: _open(page, hold)) for hold in (first, second))
+        search = median(lambda: page.request.get(f"/runs/{second.run_id}/search/?q=absent").text())
+        earlier = median(lambda: page.request.get(f"/runs/{second.run_id}/events/?before={longest // 2}").text())
+        with _inspect_view(long) as url:
+            theirs = median(lambda: _open_in_inspect(page, url))
+    return {
+        f"open_{long}_events_ms": ours,
+        "inspect_view_ms": theirs,
+        "times_faster (target 10)": theirs / ours,
+        f"open_{longest}_events_ms": huge,
+        f"search_{longest}_events_ms": search,
+        f"show_earlier_{longest}_events_ms": earlier,
+    }
+
+
+def _turns(events: int) -> Iterator[tuple[str, dict[str, str], str]]:
+    """A call's id, its arguments and its result: two events."""
+    for number in range(events // 2):
+        yield f"c{number}", {"command": f"pytest tests/test_{number}.py"}, f"test_{number}.py::test_total PASSED\n" * 20
+
+
+def _held_after(agent: Agent, size: int) -> Action:
+    events = [{"id": "task", "kind": "message", "role": "user", "content": TASK}]
+    for id, arguments, result in _turns(size):
+        events.append({"id": id, "kind": "tool_call", "call_id": id, "tool": "bash", "arguments": arguments})
+        events.append({"id": f"r{id}", "kind": "tool_result", "call_id": id, "content": result})
+    for start in range(0, len(events), 2000):
+        agent.post(f"/runs/{agent.run}/events", {"events": events[start : start + 2000]})
+    return Action.objects.get(pk=agent.ask(RISKY, "pending"))
+
+
+def _open(page: Page, hold: Action) -> None:
+    page.goto("about:blank")
+    page.goto(hold.get_absolute_url())
+    page.locator(f"#e{hold.seq}").wait_for()
+
+
+@contextmanager
+def _inspect_view(size: int) -> Iterator[str]:
+    calls = [ToolEvent(id=id, function="bash", arguments=given, result=result) for id, given, result in _turns(size)]
+    spec = EvalSpec(created="2026-01-01T00:00:00", task="long", dataset=EvalDataset(), model="m/m", config=EvalConfig())
+    log = EvalLog(status="success", eval=spec, samples=[EvalSample(id=1, epoch=1, input=TASK, target="", events=calls)])
+    with tempfile.TemporaryDirectory() as folder:
+        write_eval_log(log, f"{folder}/long.eval")
+        url = f"http://127.0.0.1:{(port := free_port())}"
+        command = [Path(sys.executable).with_name("inspect"), "view", "--log-dir", folder, "--port", str(port)]
+        with subprocess.Popen(command, stdout=subprocess.DEVNULL) as viewer:
+            try:
+                eventually(lambda: _answers(url), seconds=120)
+                yield f"{url}/#/logs/long.eval/samples/sample/1/1/transcript"
+            finally:
+                viewer.kill()
+
+
+def _answers(url: str) -> bool:
+    try:
+        return httpx.get(url).is_success
+    except httpx.TransportError:
+        return False
+
+
+def _open_in_inspect(page: Page, url: str) -> None:
+    """Only until its first call shows: scrolling to the last one is not counted."""
+    page.goto("about:blank")
+    page.goto(url)
+    page.get_by_text("pytest tests/test_0.py").first.wait_for()

@@ -1,0 +1,76 @@
+"""Plain SQL for the statements that every action costs. Building them through the ORM took longer than running them.
+
+Conditions are written in the code and values are always parameters. Everything else uses the ORM.
+"""
+
+from collections.abc import Collection, Sequence
+from functools import cache
+from typing import Any, TypeVar
+
+from django.db import DEFAULT_DB_ALIAS, connections
+from django.db.models import Field, Model
+
+M = TypeVar("M", bound=Model)
+
+# Past this many rows, the ORM's batching matters more than its cost.
+FEW = 20
+
+
+def marks(values: Collection[object]) -> str:
+    """The placeholders of an IN list."""
+    return f"({', '.join(['%s'] * len(values))})"
+
+
+def select(model: type[M], condition: str, *values: object, only: tuple[str, ...] = (), lock: bool = False) -> list[M]:
+    database = connections[DEFAULT_DB_ALIAS]
+    names, columns, conversions = _reading(model, only)
+    # On SQLite a transaction is already the only writer.
+    locking = " FOR NO KEY UPDATE" if lock and database.vendor == "postgresql" else ""
+    with database.cursor() as cursor:
+        cursor.execute(f"SELECT {columns} FROM {model._meta.db_table} WHERE {condition}{locking}", values)  # type: ignore[arg-type]
+        found = [list(row) for row in cursor.fetchall()]
+    for row in found:
+        for index, convert, column in conversions:
+            row[index] = convert(row[index], column, database)
+    return [model.from_db(DEFAULT_DB_ALIAS, names, row) for row in found]
+
+
+def insert(rows: Sequence[Model]) -> None:
+    """Rows of one table. Those that the database numbers may be left without their id."""
+    if len(rows) > FEW:
+        type(rows[0])._default_manager.bulk_create(rows)
+    elif rows:
+        database, fields = connections[DEFAULT_DB_ALIAS], _written(type(rows[0]))
+        columns = ", ".join(f'"{field.column}"' for field in fields)
+        sql = f"INSERT INTO {rows[0]._meta.db_table} ({columns}) VALUES {', '.join([marks(fields)] * len(rows))}"
+        with database.cursor() as cursor:
+            cursor.execute(sql, [f.get_db_prep_save(getattr(row, f.attname), database) for row in rows for f in fields])
+        for row in rows:
+            row._state.adding, row._state.db = False, DEFAULT_DB_ALIAS
+
+
+def update(model: type[Model], ids: Collection[int], **changes: object) -> None:
+    database = connections[DEFAULT_DB_ALIAS]
+    fields = [field for field in _written(model) if field.attname in changes]
+    settings = ", ".join(f'"{field.column}" = %s' for field in fields)
+    values = [field.get_db_prep_save(changes[field.attname], database) for field in fields]
+    with database.cursor() as cursor:
+        cursor.execute(f"UPDATE {model._meta.db_table} SET {settings} WHERE id IN {marks(ids)}", [*values, *ids])
+
+
+@cache
+def _written(model: type[Model]) -> list["Field[Any, Any]"]:
+    return [field for field in model._meta.fields if field is not model._meta.auto_field]
+
+
+@cache
+def _reading(model: type[Model], only: tuple[str, ...]) -> tuple[list[str], str, list[tuple[int, Any, Any]]]:
+    """The attributes, their columns, and the conversions that the ORM would apply to them."""
+    database = connections[DEFAULT_DB_ALIAS]
+    fields = [field for field in model._meta.fields if not only or field.primary_key or field.attname in only]
+    conversions = [
+        (index, convert, column)
+        for index, column in enumerate(field.get_col(model._meta.db_table) for field in fields)
+        for convert in database.ops.get_db_converters(column) + column.get_db_converters(database)
+    ]
+    return [field.attname for field in fields], ", ".join(f'"{field.column}"' for field in fields), conversions
