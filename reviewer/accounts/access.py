@@ -3,12 +3,13 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, TypeVar
+from urllib.parse import urldefrag
 
 from django.contrib.auth.views import redirect_to_login
 from django.http import HttpRequest, HttpResponse, HttpResponseNotAllowed, JsonResponse
 from django.shortcuts import render
 from django.utils.cache import add_never_cache_headers
-from django_htmx.http import HttpResponseClientRedirect
+from django_htmx.http import HttpResponseClientRedirect, HttpResponseClientRefresh
 from django_htmx.middleware import HtmxDetails
 
 from reviewer.accounts import presence, refusals
@@ -64,7 +65,7 @@ class AccessMiddleware:
         if response.status_code >= 400:
             presence.refund_token(request)
         if request.htmx and response.status_code == 302:
-            response = HttpResponseClientRedirect(response["Location"])
+            response = _client_redirect(request, response["Location"])
         if request.htmx and request.method == "POST" and request.user.is_authenticated:
             # The form's token is spent, and after an error the form is still on the page.
             response["X-Presence-Token"] = presence.form_token(request, request.path)
@@ -108,6 +109,13 @@ def csrf_failure(request: Request, reason: str = "") -> HttpResponse:
         "Behind a proxy, set PAUSEGATE_PUBLIC_URL to the address that the browser shows."
     )
     return _explain(request, refusals.refuse(request, Reason.CSRF, message))
+
+
+def _client_redirect(request: Request, location: str) -> HttpResponse:
+    """Sent to a #fragment of the page that it is on, a browser would only scroll."""
+    page, fragment = urldefrag(location)
+    stays = fragment and page == urldefrag(request.htmx.current_url_abs_path or "").url
+    return HttpResponseClientRefresh() if stays else HttpResponseClientRedirect(location)
 
 
 def _explain(request: Request, problem: Problem) -> HttpResponse:
