@@ -41,12 +41,14 @@ def start(request: HttpRequest) -> HttpResponse:
 @allow(PUBLIC)
 def callback(request: HttpRequest) -> HttpResponse:
     client = _client()
+    expected = {"iss": {"values": _issuers()}, "aud": {"values": [settings.OIDC_CLIENT_ID]}}
     try:
-        token = client.authorize_access_token(request, claims_options={"iss": {"values": _issuers()}})
+        token = client.authorize_access_token(request, claims_options=expected)
         # Present only if an ID token came and was verified.
         claims = token["userinfo"]
         if settings.OIDC_CLAIM not in claims and client.server_metadata.get("userinfo_endpoint"):
-            claims = client.userinfo(token=token)
+            extra = client.userinfo(token=token)
+            claims = extra if extra["sub"] == claims["sub"] else claims
     except Exception as error:  # Authlib, its JOSE library and its HTTP client each have errors of their own.
         logger.warning("Single sign-on failed: %s", type(error).__name__)
         raise refuse(request, Reason.SIGNIN, "Single sign-on was cancelled or did not verify. Try again.") from error

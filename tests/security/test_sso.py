@@ -1,0 +1,148 @@
+"""Single sign-on, against an OpenID provider that the tests run on loopback."""
+
+import base64
+import json
+import threading
+import time
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import parse_qsl, urlsplit
+
+import pytest
+from authlib.oauth2.rfc7636 import create_s256_code_challenge
+from joserfc import jwt
+from joserfc.jwk import RSAKey
+
+from reviewer.accounts.models import Refusal, User
+from reviewer.accounts.people import create_user, deactivate
+from runs.actors import CONSOLE
+from tests.security.authenticator import decision, enrol, stranger
+from tests.support.cast import Panel
+from tests.support.processes import free_port
+
+KEY, OTHER_KEY = (RSAKey.generate_key(2048, {"kid": "one"}) for _ in range(2))
+
+
+class Provider(BaseHTTPRequestHandler):
+    def do_GET(self):
+        issuer = self.server.issuer
+        endpoints = {f"{name}_endpoint": f"{issuer}/{name}" for name in ("authorization", "token", "userinfo")}
+        documents = {
+            "/.well-known/openid-configuration": {
+                "issuer": issuer,
+                "jwks_uri": f"{issuer}/keys",
+                "id_token_signing_alg_values_supported": ["RS256"],
+                **endpoints,
+            },
+            "/keys": {"keys": [KEY.as_dict(private=False)]},
+            "/userinfo": self.server.userinfo,
+        }
+        self.reply(200, documents[self.path])
+
+    def do_POST(self):
+        form = dict(parse_qsl(self.rfile.read(int(self.headers["Content-Length"])).decode()))
+        asked, claims, key = self.server.codes.pop(form["code"], ({}, None, None))
+        known = self.headers["Authorization"] == f"Basic {base64.b64encode(b'gate:secret').decode()}"
+        if not known or asked.get("code_challenge") != create_s256_code_challenge(form["code_verifier"]):
+            return self.reply(400, {"error": "invalid_grant"})
+        token = jwt.encode({"alg": "RS256", "kid": "one"}, claims, key)
+        self.reply(200, {"access_token": "access", "token_type": "Bearer", "id_token": token})
+
+    def reply(self, status, document):
+        self.send_response(status)
+        self.send_header("Content-Type", "application/json")
+        self.end_headers()
+        self.wfile.write(json.dumps(document).encode())
+
+
+@pytest.fixture
+def provider(settings, monkeypatch):
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    with ThreadingHTTPServer(("127.0.0.1", 0), Provider) as server:
+        server.issuer, server.codes, server.userinfo = f"http://127.0.0.1:{server.server_port}", {}, {}
+        settings.OIDC_ISSUER, settings.OIDC_CLIENT_ID, settings.OIDC_CLIENT_SECRET = server.issuer, "gate", "secret"
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        yield server
+        server.shutdown()
+
+
+@pytest.fixture
+def kim(database):
+    return create_user(CONSOLE, "kim@example.com", "reviewer")
+
+
+def approve(provider, browser, key=KEY, **changes):
+    """Starts a sign-in, approves it at the provider, and returns the address that the browser is sent back to."""
+    asked = dict(parse_qsl(urlsplit(browser.get("/signin/sso/?next=/runs/")["Location"]).query))
+    now = int(time.time())
+    claims = {"iss": provider.issuer, "aud": "gate", "sub": "1", "iat": now, "exp": now + 60, "nonce": asked["nonce"]}
+    claims |= {"email": "Kim@Example.com", "email_verified": True, **changes}
+    provider.codes["code"] = (asked, {name: value for name, value in claims.items() if value is not None}, key)
+    return f"{urlsplit(asked['redirect_uri']).path}?code=code&state={asked['state']}"
+
+
+def signs_in(provider, **changes):
+    browser = stranger()
+    browser.get(approve(provider, browser, **changes))
+    return browser.get("/").status_code == 200
+
+
+def test_an_invited_user_signs_in_and_still_needs_a_passkey_to_resume(passkey_level, provider, kim, hold):
+    browser = stranger()
+    assert "Use single sign-on" in browser.get("/signin/").text
+    assert browser.get(approve(provider, browser))["Location"] == "/runs/"
+    assert browser.session.get_expiry_age() > 86400
+    panel = Panel(kim)
+    panel.cookies = browser.cookies
+    assert panel.post(*decision(hold)).status_code == 403
+    assert panel.post("/account/passkeys/", {"name": "mine"}).status_code == 403
+    assert enrol(kim).post(panel, *decision(hold)).status_code == 302
+    assert hold.decision.user == kim
+
+
+@pytest.mark.parametrize(
+    "fault",
+    [
+        {"key": OTHER_KEY},
+        {"iss": "https://example.com"},
+        {"aud": "another-client"},
+        {"aud": "another-client", "azp": "gate"},
+        {"exp": 1},
+        {"nonce": "another"},
+        {"nonce": None},
+        {"email_verified": False},
+        {"email_verified": None},
+        {"email": "stranger@example.com"},
+        {"email": "\N{KELVIN SIGN}im@example.com"},
+    ],
+    ids="+".join,
+)
+def test_a_token_that_is_not_right_signs_nobody_in(provider, kim, fault):
+    assert not signs_in(provider, **fault)
+    assert (Refusal.objects.get(reason="signin").count, User.objects.count()) == (1, 1)
+    assert signs_in(provider)
+
+
+def test_the_way_back_works_only_in_the_browser_that_started(provider, kim):
+    assert stranger().get(approve(provider, stranger())).status_code == 403
+
+
+def test_after_the_first_time_the_providers_id_counts_and_not_the_name(provider, kim):
+    assert signs_in(provider)
+    assert not signs_in(provider, sub="2")
+    assert signs_in(provider, email="renamed@example.com")
+    deactivate(CONSOLE, kim)
+    assert not signs_in(provider)
+
+
+def test_another_claim_can_name_the_user_and_can_come_from_userinfo(provider, reviewer, settings):
+    settings.OIDC_CLAIM = "preferred_username"
+    provider.userinfo = {"sub": "2", "preferred_username": "reviewer"}
+    assert not signs_in(provider)
+    provider.userinfo["sub"] = "1"
+    assert signs_in(provider)
+
+
+def test_a_provider_that_is_down_or_unset_says_so(database, settings):
+    assert stranger().get("/signin/sso/").status_code == 404
+    settings.OIDC_ISSUER, settings.OIDC_CLIENT_ID = f"http://127.0.0.1:{free_port()}", "gate"
+    assert "Check PAUSEGATE_OIDC_ISSUER" in stranger().get("/signin/sso/").text
