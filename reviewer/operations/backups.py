@@ -1,4 +1,4 @@
-"""A backup is a zip: a manifest, a file of JSON lines for each table, and the keys. Either database can restore it."""
+"""A backup is a zip: a manifest, a file of JSON lines for each table, and the secret key. Either database takes it."""
 
 import io
 import json
@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from django.conf import settings
+from django.core.exceptions import ValidationError as FieldValueError
 from django.db import DataError, IntegrityError, connection, transaction
 from django.db.migrations.executor import MigrationExecutor
 from django.db.migrations.recorder import MigrationRecorder
@@ -24,8 +25,8 @@ from runs.database import migrate, sole_migrator
 from runs.errors import Conflict, Invalid, Problem
 
 MANIFEST = "manifest.json"
-# Files of the data folder, and the variables that stand in for them.
-KEYS = {"secret_key": "PAUSEGATE_SECRET_KEY"}
+# Its name in the data folder and in the zip. The key that signs checkpoints is derived from it.
+SECRET_KEY = "secret_key"
 
 
 class Contents(BaseModel):
@@ -40,7 +41,7 @@ class Manifest(BaseModel):
     made_at: datetime
     migrations: list[Migration]
     tables: dict[str, Contents]
-    keys: list[str]
+    has_secret_key: bool
 
     def summary(self) -> dict[str, Any]:
         return {
@@ -48,15 +49,14 @@ class Manifest(BaseModel):
             "runs": self.tables["runs_run"].rows,
             "ledger_entries": self.tables["runs_ledgerentry"].rows,
             "rows": sum(table.rows for table in self.tables.values()),
-            "keys": self.keys,
-            "keys_left_out": [variable for name, variable in KEYS.items() if name not in self.keys],
+            "has_secret_key": self.has_secret_key,
         }
 
     def __str__(self) -> str:
-        facts = self.summary()
-        counts = "Runs: {runs:,}. Ledger entries: {ledger_entries:,}. Rows in all: {rows:,}.".format_map(facts)
-        absent = (f"{name} is not in the backup: keep its value with your secrets." for name in facts["keys_left_out"])
-        return "\n".join([counts, *absent])
+        counts = "Runs: {runs:,}. Ledger entries: {ledger_entries:,}. Rows in all: {rows:,}.".format_map(self.summary())
+        if self.has_secret_key:
+            return counts
+        return f"{counts}\nPAUSEGATE_SECRET_KEY is not in the backup. A restored server needs the same value."
 
 
 def back_up(path: Path) -> Manifest:
@@ -87,11 +87,16 @@ def _write(archive: zipfile.ZipFile) -> Manifest:
     with tables.snapshot():
         made_at, applied = timezone.now(), _applied()
         contents = {table._meta.db_table: _write_table(archive, table) for table in tables.tables_after(applied)}
-    keys = [name for name, variable in KEYS.items() if not os.environ.get(variable) and _key_file(name).exists()]
-    for name in keys:
-        archive.write(_key_file(name), f"keys/{name}")
+    # Whoever keeps the key in a secret store does not want it copied out.
+    stored = not os.environ.get("PAUSEGATE_SECRET_KEY")
+    if stored:
+        archive.write(settings.DATA_DIR / SECRET_KEY, SECRET_KEY)
     manifest = Manifest(
-        release=version("pausegate"), made_at=made_at, migrations=sorted(applied), tables=contents, keys=keys
+        release=version("pausegate"),
+        made_at=made_at,
+        migrations=sorted(applied),
+        tables=contents,
+        has_secret_key=stored,
     )
     archive.writestr(MANIFEST, manifest.model_dump_json(indent=1))
     return manifest
@@ -115,7 +120,7 @@ def restore(path: Path) -> Manifest:
                 _load(archive, manifest)
     except OSError as error:
         raise Problem(f"Cannot restore {path}: {error.strerror}.") from error
-    except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, ValueError) as error:
+    except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, ValueError, FieldValueError) as error:
         raise Invalid(f"{path} is damaged, or is not a backup of Pausegate. Nothing was restored.") from error
     except (DataError, IntegrityError) as error:
         reason = str(error).splitlines()[0]
@@ -133,7 +138,6 @@ def _manifest(archive: zipfile.ZipFile, path: Path) -> Manifest:
 
 def _load(archive: zipfile.ZipFile, manifest: Manifest) -> None:
     stored, applied = tables.tables_after(manifest.migrations), _applied()
-    keys = {name: archive.read(f"keys/{name}") for name in KEYS if name in manifest.keys}
     if applied - set(manifest.migrations) or any(t._base_manager.exists() for t in tables.tables_after(applied)):
         raise Conflict(
             "This database is already in use, and restore never overwrites. "
@@ -152,9 +156,10 @@ def _load(archive: zipfile.ZipFile, manifest: Manifest) -> None:
             if contents.last_id:
                 tables.set_last_id(table, contents.last_id)
         connection.check_constraints()
-        for name, key in keys.items():
-            _key_file(name).touch(mode=0o600)
-            _key_file(name).write_bytes(key)
+        if manifest.has_secret_key:
+            key, file = archive.read(SECRET_KEY), settings.DATA_DIR / SECRET_KEY
+            file.touch(mode=0o600)
+            file.write_bytes(key)
     if connection.vendor == "postgresql":
         # Without statistics, the first queries would plan for empty tables.
         with connection.cursor() as cursor:
@@ -167,7 +172,3 @@ def _applied() -> set[Migration]:
 
 def _member(table: Table) -> str:
     return f"tables/{table._meta.db_table}.jsonl"
-
-
-def _key_file(name: str) -> Path:
-    return settings.DATA_DIR / name

@@ -79,6 +79,7 @@ def test_a_backup_restores_to_the_byte_and_moves_sqlite_to_postgresql(key, ask, 
             env,
             ["restore", moved if POSTGRESQL else first, "--json"],
             ["backup", last],
+            ["verify_ledger"],
             ["shell", "--no-imports", "-c", LOOK % key.secret],
         )
     assert json.loads(restored)["runs"] == 1
@@ -143,4 +144,4 @@ def test_a_key_from_the_environment_is_named_and_left_out(database, tmp_path, mo
     monkeypatch.setenv("PAUSEGATE_SECRET_KEY", "from the environment")
     manifest = backups.back_up(tmp_path / "backup.zip")
     assert "PAUSEGATE_SECRET_KEY is not in the backup" in str(manifest)
-    assert "keys/secret_key" not in rows(tmp_path / "backup.zip")
+    assert "secret_key" not in rows(tmp_path / "backup.zip")

@@ -11,6 +11,7 @@ from runs.actors import CONSOLE
 from runs.gate.decide import decide, steer
 from runs.gate.submit import add_events, finish
 from runs.importing.importer import import_paths
+from runs.ledger.verify import verify_database
 from runs.models import Action, Decision, Event, LedgerEntry, Run, StoredImage
 from runs.models.audits import Escalation
 from runs.transcript import Entry, Image
@@ -67,6 +68,7 @@ def test_an_old_run_goes_with_its_own_images_and_the_ledger_says_so(old, key, as
     assert [bytes(image.data) for image in StoredImage.objects.all()] == [b"shared"]
     assert (Event.objects.count(), Action.objects.count(), Decision.objects.count()) == (2, 1, 0)
     assert LedgerEntry.objects.get(kind="retention").content["data"] == {"runs": [old.pk], "days": 30}
+    verify_database()
     assert command("--days=30")["runs"] == 0
     assert LedgerEntry.objects.count() == entries + 1
 
@@ -114,6 +116,7 @@ def test_an_abort_outlives_its_transcript(ask, reviewer):
         assert (names(), Event.objects.count()) == (set(), 0)
         later = ask()
         assert (later.status, later.run.abort_message) == ("aborted", retention.STILL_ABORTED)
+        verify_database()
 
 
 def test_a_run_whose_agent_comes_back_just_in_time_is_kept(old, ask, monkeypatch):
@@ -135,6 +138,7 @@ def test_a_pass_that_is_cut_off_shows_no_half_run_and_the_next_finishes_it(old, 
         patch.setattr(retention, "delete_in_batches", lambda rows: rows.delete() and 1 / 0)
         retention.delete_old(CONSOLE, 30)
     assert (names(), old.events.exists()) == (set(), True)
+    verify_database()
     again = ask(run="old")
     retention.delete_old(CONSOLE, 30)
     assert list(Run.objects.all()) == [again.run] != [old]

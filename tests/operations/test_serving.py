@@ -178,12 +178,14 @@ def test_a_restart_loses_no_waiting_agent_and_no_verdict(server, api, project, k
 @pytest.mark.usefixtures("django_db_setup")
 def test_processes_that_start_at_once_on_nothing_agree_and_stop_cleanly(tmp_path):
     with like_ours(tmp_path / "new") as env:
-        servers = [Server({**env, "PAUSEGATE_PRESENCE": "keystroke"}, workers=False) for _ in range(2)]
+        env["PAUSEGATE_PRESENCE"] = "keystroke"
+        servers = [Server(env, workers=False), Server(env, "--no-link", workers=False)]
         try:
             for server in servers:
                 Process.start(server)
             for server in servers:
-                server.wait_for(lambda server=server: "/join/" in server.output)
+                server.wait_for(lambda server=server: "one-time link" in server.output)
+            assert "/join/" not in servers[1].output
             # A session from one is good at the other, so they have one secret key and one admin.
             link = next(word for word in servers[0].output.split() if "/join/" in word)
             with httpx.Client(timeout=60, verify=False) as browser:

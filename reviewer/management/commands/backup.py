@@ -8,7 +8,7 @@ from runs.management.base import PausegateCommand, add_json_flag
 
 
 class Command(PausegateCommand):
-    help = "Writes the database, its images and the keys to one file. The server can keep running."
+    help = "Writes the database, its images and the secret key to one file. The server can keep running."
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("file", type=Path, help="A new file, such as pausegate.zip.")

@@ -45,6 +45,7 @@ class Command(PausegateCommand):
         parser.add_argument("--host", default="127.0.0.1")
         parser.add_argument("--port", type=int, default=8000)
         parser.add_argument("--no-workers", action="store_true", help="Leave the queues to `worker` processes.")
+        parser.add_argument("--no-link", action="store_true", help="Print no one-time link, where output is logged.")
         parser.add_argument("--demo", action="store_true", help="Run sample agents, in a database of their own.")
 
     def handle(self, *args: Any, **options: Any) -> None:
@@ -76,7 +77,7 @@ class Command(PausegateCommand):
                 from reviewer.demo.agents import start_demo
 
                 start_demo(f"http://localhost:{port}")
-            self.stdout.write(welcome(settings.PUBLIC_URL or f"http://localhost:{port}"))
+            self.stdout.write(welcome(settings.PUBLIC_URL or f"http://localhost:{port}", link=not options["no_link"]))
             self.stdout.flush()
             server.run([listener])
             hurry_on_signal()
