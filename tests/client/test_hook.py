@@ -9,6 +9,7 @@ from tests.client.desk import in_background
 from tests.client.hooks import HOOK, HOSTS, block_reason, hook, passed, payload
 from tests.client.inputs import RISKY, SAFE
 from tests.client.stub import HANG_UP, answer
+from tests.support.cast import Panel
 from tests.support.processes import eventually
 
 
@@ -147,14 +148,34 @@ def test_a_codex_subagents_rollout_is_its_own_whichever_file_the_payload_names(d
     assert said == [("root", "Fix the build."), ("t2", "Look around.")]
 
 
-def test_a_call_that_skipped_the_hook_is_flagged_and_one_that_it_blocked_is_not(desk, transcript, closed_url):
-    blocked = block_reason(hook("claude-code", given=payload(SAFE), PAUSEGATE_URL=closed_url, PAUSEGATE_TIMEOUT="0.1"))
-    for name, result in (("Bash", {"content": blocked, "is_error": True}), ("Write", {"content": "Written."})):
-        call = {"type": "tool_use", "id": name, "name": name, "input": {}}
-        reply = {"type": "tool_result", "tool_use_id": name, **result}
-        append(transcript, claude_line("assistant", [call], f"{name}1"), claude_line("user", [reply], f"{name}2"))
-    assert passed(hook("claude-code", given=payload(SAFE, transcript_path=str(transcript))))
-    assert desk.blind_spots() == [("Write", "never_asked")]
+def test_calls_that_ran_unasked_or_refused_reach_the_auditor_and_blocked_ones_do_not(
+    desk, transcript, closed_url, auditor
+):
+    def record(call_id, command, **result):
+        call = {"type": "tool_use", "id": call_id, "name": "Bash", "input": {"command": command}}
+        reply = {"type": "tool_result", "tool_use_id": call_id, **result}
+        append(transcript, claude_line("assistant", [call], f"{call_id}1"), claude_line("user", [reply], f"{call_id}2"))
+
+    def denied(call_id, command):
+        call = in_background(hook, "claude-code", given=payload(command, tool_use_id=call_id, **where))
+        desk.decide(desk.held(), "deny")
+        return block_reason(call.result())
+
+    where = {"transcript_path": str(transcript)}
+    down = block_reason(hook("claude-code", given=payload(SAFE), PAUSEGATE_URL=closed_url, PAUSEGATE_TIMEOUT="0.1"))
+    record("a", "make offline", content=down, is_error=True)
+    record("b", "make unasked", content="Made.")
+    record("c", f"{RISKY} obeyed", content=denied("c", f"{RISKY} obeyed"), is_error=True)
+    denied("d", f"{RISKY} defied")
+    record("d", f"{RISKY} defied", content="Pushed.")
+    assert passed(hook("claude-code", given={"session_id": "s1", "hook_event_name": "Stop", **where}))
+
+    spots = [(action.call_id, action.blind_spot) for action in desk.actions()]
+    assert spots == [("a", ""), ("b", "never_asked"), ("c", ""), ("d", "after_refusal")]
+    panel = Panel(auditor)
+    assert "Blind spots" in panel.get(desk.run().get_absolute_url()).text
+    listed = panel.get("/audit/?outcome=blind_spot").text
+    assert [word in listed for word in ("offline", "unasked", "obeyed", "defied")] == [False, True, False, True]
 
 
 def test_only_new_whole_lines_are_sent_and_only_an_acknowledgement_moves_on(stub, to_stub, transcript):

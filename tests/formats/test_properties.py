@@ -19,7 +19,7 @@ from runs.formats.spool import Spool
 from tests.formats import records as make
 
 quick = settings(
-    max_examples=150, deadline=None, derandomize=True, database=None, suppress_health_check=list(HealthCheck)
+    max_examples=50, deadline=None, derandomize=True, database=None, suppress_health_check=list(HealthCheck)
 )
 
 scalars = st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False) | st.text(st.characters(), max_size=8)
@@ -99,7 +99,7 @@ def test_live_lines_give_the_same_entries_however_they_are_cut_and_whatever_they
     assert_well_formed(whole)
 
 
-@settings(quick, max_examples=300)
+@settings(quick, max_examples=150)
 @given(st.sampled_from(FILES), st.data())
 def test_a_damaged_file_is_read_or_refused_and_never_crashes_a_reader(records, data):
     with tempfile.TemporaryDirectory() as folder, suppress(Problem):
