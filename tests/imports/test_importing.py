@@ -1,8 +1,11 @@
+import io
+import json
 import shutil
 import threading
 from datetime import timedelta
 
 import pytest
+from django.core.management import call_command
 from django.db import connection
 from django.utils import timezone
 
@@ -14,6 +17,7 @@ from runs.importing.reports import Added
 from runs.models import Action, Agent, Event, Run, StoredImage
 from runs.models.imports import ImportedRun
 from runs.projects import project_named
+from tests.client.desk import code_block
 from tests.formats.records import (
     chat,
     claude,
@@ -58,6 +62,14 @@ def test_an_import_is_a_finished_run_of_ungated_actions(bring, tmp_path):
     assert list(run.actions.values_list("status", "cwd", "blind_spot")) == [("ungated", "/srv/app", "")] * 2
     assert (report.added, report.unknown_records) == (Added(1, 6, 2, 0, 2), {"novelty": 2})
     assert StoredImage.objects.count() == 1
+
+
+def test_the_documented_example_gives_the_documented_report(db, tmp_path):
+    path, output = save(tmp_path / "build.json", code_block("docs/import.md", "json")), io.StringIO()
+    call_command("import_runs", path, "--json", stdout=output)
+    report = json.loads(output.getvalue())
+    assert report.pop("files")[0]["status"] == "imported"
+    assert report == json.loads(code_block("docs/import.md", "json", 1))
 
 
 def test_an_import_never_writes_into_a_live_run(bring, tmp_path):
