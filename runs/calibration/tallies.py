@@ -1,9 +1,10 @@
 """Counts actions by tool, category and score. A day's live actions are counted once, soon after the day ends."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from datetime import UTC, date, timedelta
 from typing import Any
 
+from django.conf import settings
 from django.db.models import Count, Min, QuerySet
 from django.utils import timezone
 
@@ -36,21 +37,32 @@ def counted(filter: ActionFilter) -> list[Any]:
 def tally_days() -> None:
     for project in Project.objects.values_list("pk", flat=True):
         tallies = Tally.objects.filter(project=project)
-        _drop_deleted(tallies, project)
-        # A day stays open while one of its actions waits for the judge.
-        judging = Action.objects.unsettled().filter(project=project, status=Action.Status.JUDGING)
-        open_from = min(
-            judging.aggregate(first=Min("created_at"))["first"] or timezone.now(), timezone.now() - SETTLING
-        )
-        day = tallies.order_by("day").values_list("day", flat=True).last()
-        while (day := _first_day(project, day and day + DAY)) and day < open_from.astimezone(UTC).date():
+        final = set(tallies.filter(day__gt=_last_day_under_retention()).values_list("day", flat=True))
+        end = _open_day(project)
+        days = list(_days_with_actions(project, end))
+        # Oldest first, since a reader takes every day up to the last tally as counted.
+        for day in sorted(set(days) - final):
             rows = grouped(ActionFilter(project=project, since=day, until=day).actions())
-            Tally.objects.get_or_create(project_id=project, day=day, defaults={"rows": rows})
+            Tally.objects.update_or_create(project_id=project, day=day, defaults={"rows": rows})
+        tallies.filter(day__lt=end).exclude(day__in=days).delete()
 
 
-def _drop_deleted(tallies: QuerySet[Tally], project: int) -> None:
-    """Retention deletes the oldest actions, and their counts follow."""
-    tallies.filter(day__lt=_first_day(project, None) or date.max).delete()
+def _last_day_under_retention() -> date:
+    """Retention may delete some of an old day's actions at any time, so such a day is always counted again."""
+    return timezone.now().date() - settings.RETENTION_DAYS * DAY if settings.RETENTION_DAYS else date.min
+
+
+def _open_day(project: int) -> date:
+    """The first that may still change: today, or an earlier one while the judge has one of its actions."""
+    judging = Action.objects.unsettled().filter(project=project, status=Action.Status.JUDGING)
+    oldest = judging.aggregate(first=Min("created_at"))["first"] or timezone.now()
+    return min(oldest, timezone.now() - SETTLING).astimezone(UTC).date()
+
+
+def _days_with_actions(project: int, end: date) -> Iterator[date]:
+    day: date | None = None
+    while (day := _first_day(project, day and day + DAY)) and day < end:
+        yield day
 
 
 def _first_day(project: int, since: date | None) -> date | None:

@@ -121,13 +121,13 @@ def test_a_day_is_not_tallied_while_the_judge_still_has_one_of_its_actions(run):
     assert Tally.objects.filter(project=run.project).count() == 2
 
 
-def test_counts_go_when_their_actions_are_deleted(run):
-    oldest = store(run, 1, hours=96)
-    store(run, 2, hours=48)
+def test_counts_follow_what_retention_deletes(run, settings):
+    settings.RETENTION_DAYS = 1
+    actions = [store(run, seq, hours=hours) for seq, hours in enumerate((120, 96, 48, 48))]
     tally_days()
-    oldest.delete()
+    Action.objects.filter(pk__in=[actions[1].pk, actions[2].pk]).delete()
     tally_days()
-    assert History.of(ActionFilter(project=run.project_id)).total == 1
+    assert History.of(ActionFilter(project=run.project_id)).total == 2
 
 
 def test_more_history_takes_no_more_queries(project, admin):
