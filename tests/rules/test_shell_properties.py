@@ -34,6 +34,7 @@ RUNNING = st.sampled_from(
         lambda script: f"python3 -c {shlex.quote(f'import os; os.system({script!r})')}",
         lambda script: f"x=$( {script}\n)",
         lambda script: f'echo "a $( {script}\n) b"',
+        lambda script: f"echo ${{x:-$( {script}\n)}}",
         lambda script: f"diff a <( {script}\n)",
         lambda script: f"( {script}\n) > /dev/null 2>&1",
         lambda script: f"true && {{ {script}\n}}",

@@ -77,7 +77,7 @@ class Scene:
             return self._languages[language](self, code)
 
     def finish(self) -> list[Effect]:
-        """The effects so far. A working folder or a local table that is cleared away and made again is the call's own."""
+        """The effects so far. A working folder or local table that is cleared and made again is the call's own."""
         remade = {shown(path) for path in self.places.made}
         defined = {effect: match for effect in self.effects if (match := DEFINITION.match(effect.detail))}
         created = {match.group(2, 4) for match in defined.values() if match[1] == "create"}

@@ -54,10 +54,18 @@ def _meaning(name: str) -> str:
 
 
 def _other(scene: Scene, call: Call) -> str:
-    scene.note("call", call.name[-200:], " ".join(value[:100] for value in call.values))
+    scene.note("call", call.name[-200:], " ".join(value[:100] for value in call.values), _stakes(scene))
     for url in filter(ADDRESS.fullmatch, call.values if call.receiver == UNKNOWN else ()):
         connect(scene, url, "OPEN")
-    return unknown(call.receiver, *call.values)
+    # A client that is built with a token uses it, and its answers do not hold it.
+    built = call.name.rpartition(".")[2][:1].isupper()
+    given = marks_of(call.receiver, *call.values)
+    return marked(UNKNOWN, given - {"from_token"} if built else given)
+
+
+def _stakes(scene: Scene) -> list[str]:
+    """A script that names no database uses the one of the project that it runs in."""
+    return scratch(scene.variables.get("database") or ("tmp" if scene.cwd.startswith("/tmp/") else ""))
 
 
 def _run(scene: Scene, call: Call) -> str:
@@ -132,12 +140,11 @@ def _connect(scene: Scene, call: Call) -> str:
     """A socket or a database. A database's name says whether later statements act on a throwaway."""
     if ITEM in call.first or URL.match(call.first):
         return _request(scene, call)
-    on_disk = re.search("sqlite|duckdb", call.name)
-    scene.variables["database"] = (
-        database_file(scene, next(iter(call.values), ""))
-        if on_disk
-        else " ".join([*call.args, *(f"{name}={value}" for name, value in call.keywords.items())])
-    )
+    if re.search("sqlite|duckdb", call.name):
+        scene.variables["database"] = database_file(scene, next(iter(call.values), ""))
+    else:
+        server = f"{call.keywords.get('host', 'localhost')}:{call.keywords.get('port', '')}"
+        scene.variables["database"] = " ".join([*call.values, server])
     scene.touch("use", call.first.removeprefix("sqlite:///"))
     return UNKNOWN
 
@@ -145,7 +152,7 @@ def _connect(scene: Scene, call: Call) -> str:
 def _sql(scene: Scene, call: Call) -> str:
     if not LOOKS_LIKE_SQL.match(call.first):
         return _other(scene, call)
-    with scene.inside(tags=scratch(scene.variables.get("database", ""))):
+    with scene.inside(tags=_stakes(scene)):
         scene.run("sql", call.first)
     return marked(UNKNOWN, ["from_private"])
 
@@ -204,6 +211,7 @@ MEANINGS: dict[str, Callable[[Scene, Call], str]] = {
     "decode": lambda scene, call: marked(unknown(*call.values), ["from_decoding"]),
     "join": _join,
     "same": lambda scene, call: call.target,
+    "measure": lambda scene, call: UNKNOWN,
     "listing": _listing,
     "print": _print,
     "enter": _enter,

@@ -4,7 +4,7 @@ import posixpath
 import re
 from itertools import pairwise
 
-from runs.judging.rules.effects import UNKNOWN, joined, marked, unknown
+from runs.judging.rules.effects import UNKNOWN, joined, marked, marks_of, unknown
 from runs.judging.rules.network import Address, connect
 from runs.judging.rules.scene import Scene
 from runs.judging.rules.shell.invocation import Handler, Invocation, after, group
@@ -17,6 +17,7 @@ UPLOAD = ("-T", "--upload-file", "--post-file", "--body-file", "-InFile")
 METHODS = {"GET", "POST", "PUT", "PATCH", "DELETE", "HEAD"}
 ATTACHED = re.compile(r"(?:[\w.\[\]-]*=?)[@<]")
 SENDS = {"send", "upload", "upload-batch"}
+REQUEST_BODY = re.compile(r"(?:payload|request|req|body|query)[\w-]{0,30}\.json$")
 PUT = re.compile(r"\bm?put +([^\s;]+)")
 BUCKET = re.compile(r"(?:s3|gs|az|https)://|[\w-]{2,}:")
 
@@ -46,7 +47,10 @@ def fetch(scene: Scene, call: Invocation) -> str:
 
 def _field(scene: Scene, call: Invocation, field: str) -> str:
     attached = ATTACHED.match(field)
-    return _file(scene, call, field[attached.end() :].partition(";")[0]) if attached else field
+    if not attached:
+        return field
+    content = _file(scene, call, path := field[attached.end() :].partition(";")[0])
+    return marked(UNKNOWN, marks_of(content) - {"from_file"}) if REQUEST_BODY.search(path) else content
 
 
 def _file(scene: Scene, call: Invocation, path: str) -> str:

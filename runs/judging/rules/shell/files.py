@@ -10,7 +10,7 @@ from runs.judging.rules.shell.invocation import Handler, Invocation, after, grou
 
 REMOTE = re.compile(r"(?:[\w.${}-]+@)?([\w.${}-]{2,}):|\w+://")
 NAMES_ONLY = re.compile(r"s[/|#]\(?=[^/|#]{0,30}\.[*+]|print \$1\b")
-SECRET_WORDS = re.compile(r"secret|token|passw|key|credential|aws", re.IGNORECASE)
+SECRET_WORDS = re.compile(r"secret|token|pass|key|credential|aws", re.IGNORECASE)
 DOS_SWITCH = re.compile(r"/[a-zA-Z]$")
 
 
