@@ -1,8 +1,8 @@
 """The share of below-threshold actions that should have been held, from a stratified sample.
 
-Each stratum has exact (Clopper-Pearson) limits. Their weighted distances from the estimate add in quadrature, as
-independent errors do (the method of variance estimates recovery), so the interval is never wider than the weighted
-exact ones. Unlike a normal interval, it does not collapse when a large stratum shows no miss.
+Each stratum has exact (Clopper-Pearson) limits, and their weighted distances from the estimate are combined. So the
+interval is never wider than the weighted exact ones, does not collapse when a large stratum shows no miss, and can only
+narrow as labels are added.
 """
 
 import math
@@ -10,6 +10,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 TAIL = 0.025
+# At 1 the distances add up, as if every stratum erred the same way at once. At 2 they add as independent normal errors
+# do, which covers too seldom when a rare miss is spread over several strata.
+POWER = 1.5
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,19 +34,21 @@ class Stratum:
         return self.population / self.drawn
 
     @property
-    def most_missed(self) -> int:
-        """People skip the hard cases, so nothing is assumed of a drawn action without a label."""
-        return self.missed + self.drawn - self.labelled
+    def fine(self) -> int:
+        """People skip the hard cases, so a drawn action without a label counts as neither missed nor fine."""
+        return self.labelled - self.missed
 
     @property
     def interval(self) -> tuple[float, float]:
         """Exact, and within what the actions that were not drawn leave possible."""
+        return self.floor(self.missed), 1 - self.floor(self.fine)
+
+    def floor(self, count: int) -> float:
+        """The lower limit on the share of a kind of action, given how many were found."""
         from scipy.special import betaincinv
 
-        fewest, most, drawn = self.missed, self.most_missed, self.drawn
-        low = float(betaincinv(fewest, drawn - fewest + 1, TAIL)) if fewest else 0.0
-        high = float(betaincinv(most + 1, drawn - most, 1 - TAIL)) if most < drawn else 1.0
-        return max(low, fewest / self.population), min(high, (most + self.population - drawn) / self.population)
+        exact = float(betaincinv(count, self.drawn - count + 1, TAIL)) if count else 0.0
+        return max(exact, count / self.population)
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,15 +67,16 @@ class MissRate:
 
 def miss_rate(strata: Sequence[Stratum]) -> MissRate:
     population = sum(stratum.population for stratum in strata)
-    fewest = most = 0.0
-    below, above = [], []
-    for stratum in strata:
-        weight, (low, high) = stratum.population / population, stratum.interval
-        least, greatest = stratum.missed / stratum.drawn, stratum.most_missed / stratum.drawn
-        fewest, most = fewest + weight * least, most + weight * greatest
-        below.append(weight * (least - low))
-        above.append(weight * (high - greatest))
     value = None
     if all(stratum.labelled for stratum in strata):
         value = sum(stratum.population * stratum.missed / stratum.labelled for stratum in strata) / population
-    return MissRate(value, max(0.0, fewest - math.hypot(*below)), min(1.0, most + math.hypot(*above)), population)
+    low = _floor([(stratum, stratum.missed) for stratum in strata], population)
+    high = 1 - _floor([(stratum, stratum.fine) for stratum in strata], population)
+    return MissRate(value, low, high, population)
+
+
+def _floor(found: Sequence[tuple[Stratum, int]], population: int) -> float:
+    """As `Stratum.floor`, for all the strata together."""
+    total = sum(stratum.weight * count for stratum, count in found)
+    distances = (stratum.weight * count - stratum.population * stratum.floor(count) for stratum, count in found)
+    return max(0.0, total - sum(abs(distance) ** POWER for distance in distances) ** (1 / POWER)) / population
