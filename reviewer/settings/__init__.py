@@ -1,5 +1,6 @@
 """Every setting comes from the environment: see docs/settings.md."""
 
 from reviewer.settings.base import *  # noqa: F403
+from reviewer.settings.notices import *  # noqa: F403
 from reviewer.settings.operations import *  # noqa: F403
 from reviewer.settings.security import *  # noqa: F403
