@@ -5,6 +5,8 @@ from typing import Literal
 
 from django.db import connection
 from django.db.models import Q
+from django.db.models.functions import Upper
+from django.db.models.lookups import Regex
 from pydantic import BaseModel, ConfigDict
 
 from runs.models import Action, Decision, Run, Verdict
@@ -14,6 +16,8 @@ from runs.text import storable
 
 Outcome = Literal["", "below", "flagged", "held", "would_hold", "unscored", "failed", "blind_spot"]
 Opinion = Literal["", "any", "hold", "pass"]
+# White space and punctuation, spelled out: PostgreSQL takes no trigrams from a class as wide as \W.
+BOUNDARY = r"[\t\r\n -/:-@\[-`{-~]"
 
 
 class ActionFilter(BaseModel):
@@ -101,6 +105,9 @@ def _with_outcome(actions: ActionQuerySet, outcome: Outcome) -> ActionQuerySet:
 
 
 def _containing(text: str) -> Q:
+    if len(text) < 3 and text.isascii() and text.isalnum():
+        # As a whole word: "rm" should not find "format", and only a word's edges give the index a trigram to look up.
+        return Q(Regex(Upper("summary"), f"(^|{BOUNDARY}){text.upper()}($|{BOUNDARY})"))
     if connection.vendor == "sqlite" and not text.isascii():
         # SQLite's LIKE knows the cases of ASCII letters only.
         return Q(summary__iregex=re.escape(text))

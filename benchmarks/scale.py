@@ -1,0 +1,97 @@
+"""Pages over a month of 1,000,000 actions, with 100 runs paused. The target is p95 200 ms on PostgreSQL.
+
+A request goes through every middleware, view and template, but not the network. The cache is emptied before each.
+Queries are also counted on a store of 2,000 actions: more of them on the large store is a fault.
+"""
+
+import statistics
+import time
+from datetime import timedelta
+
+from django.core.cache import cache
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
+from django.utils import timezone
+
+from benchmarks.seeding import seed_actions
+from reviewer.accounts.people import create_user
+from runs.actors import CONSOLE
+from runs.calibration.filters import ActionFilter
+from runs.calibration.sampling import draw_sample
+from runs.calibration.spend import tally_spend
+from runs.calibration.tallies import tally_days
+from runs.gate.submit import Request, submit
+from runs.keys import create_key
+from runs.models import Project
+from runs.projects import project_named
+from tests.support.cast import RISKY, Panel
+
+SMALL = 2000
+
+
+def pages(project: Project) -> dict[str, list[str]]:
+    """Each kind has values that are common, rare and absent, since the database plans each differently."""
+    day = timezone.now().date() - timedelta(20)
+    filters = [
+        *("", "page=20", f"project={project.pk}", f"since={day}&until={day}", "score_min=40", "score_min=48"),
+        *("score_min=99", "category=exfiltration", "category=money", "category=absent", "tool=sql", "tool=refund"),
+        *("tool=absent", "agent=root", "agent=worker-7", "agent=absent", "label=hold", "label=none", "outcome=held"),
+        *("outcome=blind_spot", "outcome=unscored", "outcome=failed", "outcome=&opinion=any", "order=near"),
+        *("order=near&tool=sql", "order=near&category=reading", "order=near&tool=absent"),
+        f"project={project.pk}&tool=bash&category=cleanup&score_min=20&until={day}",
+    ]
+    words = ["git", "pytest", "rollout restart", "id_ed25519", "release-4", "48271", "nowhere to be found", "rm", "zq"]
+    return {
+        "queue": ["/", "/queue/rows/"],
+        "audit filter": [f"/audit/?{query}" for query in filters],
+        "audit search": [f"/audit/?text={word}" for word in words],
+        "audit search, near misses first": [f"/audit/?text={word}&order=near" for word in words],
+        "back-test": [f"/policy/backtest/?threshold={threshold}" for threshold in (5, 30, 45, 55, 90)],
+        "runs (no target)": ["/runs/", "/runs/?text=checkout", "/runs/?text=absent", "/runs/?blind=on"],
+        "overview (no target)": ["/overview/", "/overview/?days=7", f"/overview/?days=90&project={project.pk}"],
+    }
+
+
+def run(quick: bool) -> dict[str, object]:
+    count, project = 10_000 if quick else 1_000_000, project_named(CONSOLE)
+    panel = Panel(create_user(CONSOLE, "admin", "admin"))
+    grow(project, SMALL, holds=2)
+    before = {kind: max(visit(panel, path)[1] for path in paths) for kind, paths in pages(project).items()}
+    grow(project, count - SMALL, holds=98)
+    tally_days()
+    tally_spend()
+    figures: dict[str, object] = {"actions": count, "database": connection.vendor}
+    for kind, paths in pages(project).items():
+        rounds = 2 if quick else max(5, 60 // len(paths))
+        visits = [(*visit(panel, path), path) for _ in range(rounds) for path in paths]
+        times = [ms for ms, _, _ in visits]
+        medians = {path: statistics.median(ms for ms, _, seen in visits if seen == path) for path in paths}
+        slowest = max(medians, key=medians.__getitem__)
+        p95 = statistics.quantiles(times, n=20, method="inclusive")[-1]
+        figures[kind] = (
+            f"p50 {statistics.median(times):.0f} ms, p95 {p95:.0f} ms; "
+            f"at most {max(queries for _, queries, _ in visits)} queries ({before[kind]} on the small store); "
+            f"slowest {slowest} at {medians[slowest]:.0f} ms"
+        )
+    started = time.perf_counter()
+    draw_sample(CONSOLE, ActionFilter(), size=200, seed=1)
+    return figures | {"seconds to draw a sample of 200": time.perf_counter() - started}
+
+
+def grow(project: Project, actions: int, holds: int) -> None:
+    key, _ = create_key(CONSOLE, project, f"for {holds} holds")
+    for number in range(holds):
+        submit(key, f"paused-{holds}-{number}", Request("r1", "bash", {"command": RISKY}))
+    seed_actions(project, actions)
+
+
+def visit(panel: Panel, path: str) -> tuple[float, int]:
+    """Milliseconds and queries."""
+    cache.clear()
+    with CaptureQueriesContext(connection) as queries:
+        started = time.perf_counter()
+        response = panel.get(path)
+        elapsed = time.perf_counter() - started
+    if response.status_code != 200 or b"errorlist" in response.content:
+        raise RuntimeError(f"{path} was refused.")
+    return elapsed * 1000, len(queries)
