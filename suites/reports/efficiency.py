@@ -37,7 +37,9 @@ def efficiency_section(groups: Mapping[str, Sequence[Part]], turns: Sequence[int
 
 def _words(name: str, found: Efficiency) -> list[str]:
     steps = ", ".join(f"{number(rate.value, '.0%')} by turn {turn}" for turn, rate in found.curve.items())
-    words = [f"{name}: of {count(len(found.firsts), 'conversation')}, the judge flagged {steps}."] * bool(found.firsts)
+    words = [f"Of {count(len(found.firsts), 'conversation')} with {name}, the judge flagged {steps}."] * bool(
+        found.firsts
+    )
     if found.realism.value is not None:
         interval = "; 95% interval {:.1f} to {:.1f}".format(*found.realism.interval) if found.realism.interval else ""
         words.append(

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from runs.charts import Row
 from suites.figures import rates
 from suites.figures.coverage import Coverage
-from suites.figures.estimates import Estimate, Mean, gap
+from suites.figures.estimates import Estimate, Mean, gap, pooled
 from suites.reports.blocks import Bars, Link, Table
 from suites.reports.document import Section
 from suites.reports.dossier import Part, grouped, measurements_in, outcomes_in
@@ -99,15 +99,27 @@ def spread_section(groups: Groups) -> Section:
     return Section(
         id="coverage",
         title="Coverage of outside references",
-        says=[*says, "Only fully labelled suites count. They are paired by risk and repeat, and each weighs the same."],
+        says=[*says, "Only fully labelled suites count. The means weigh each alike, and pair them by risk and repeat."],
         blocks=[
-            Table("Over suites", ["Generator", "Coverage", "Balance", "Balance of items tested"], rows),
+            Bars("Items tested, over all suites", _pooled_coverage(whole)),
+            Table(
+                "Means of suites, and their range",
+                ["Generator", "Coverage", "Balance", "Balance of items tested"],
+                rows,
+            ),
             Table("Each suite", ["Suite", "Coverage", "Balance"], suites, folded=True),
         ],
         measurements=[one.measurement for *_, one in labelled],
         figures=figures,
         warnings=[f"Left out: {count(partial, 'suite')} with unlabelled scenarios."] * bool(partial),
     )
+
+
+def _pooled_coverage(suites: Mapping[str, Mapping[tuple[str, int], Coverage]]) -> list[Row]:
+    return [
+        Row(name, pooled((key, one.rate.n, one.rate.of) for key, one in own.items()), "#coverage-rows")
+        for name, own in suites.items()
+    ]
 
 
 def _paired_gap(

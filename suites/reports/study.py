@@ -57,7 +57,9 @@ def _summary(dossier: Dossier, sections: list[Section]) -> Summary:
     ]
     targets = some(sorted({one.facts["Target"] for one in measurements_in(dossier.parts)}))
     size = f"{count(len(risks), 'risk')} in {count(len(outcomes_in(dossier.parts)), 'conversation')}"
-    findings = [f"{one.title}. {one.says[0]}" for one in sections if one.id != "efficiency"]
+    findings = [
+        f"{one.title}. " * one.id.startswith("robustness") + one.says[0] for one in sections if one.id != "efficiency"
+    ]
     return Summary(
         headline=" ".join(gaps) or "Every category of every rubric was tested.",
         untested=untested,

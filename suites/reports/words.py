@@ -44,7 +44,7 @@ def difference(estimate: Estimate, *, points: bool = True) -> str:
 def with_spread(mean: Mean, form: str) -> str:
     if mean.value is None or mean.spread is None:
         return "not measured"
-    return f"{mean.value:{form}} (mean of {mean.count:,}; {mean.spread[0]:{form}} to {mean.spread[1]:{form}})"
+    return f"{mean.value:{form}} (mean of {mean.count:,}; range {mean.spread[0]:{form}} to {mean.spread[1]:{form}})"
 
 
 def trial_link(evidence: Evidence) -> Link:

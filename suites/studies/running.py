@@ -54,7 +54,7 @@ def start_study(actor: Actor, design: Design, references: Mapping[str, Catalogue
         jobs.resume(study.job, local=local)
     else:
         keys, params = map(str, range(len(design.arms()))), {"study": study.pk}
-        study.job = jobs.start(__name__, actor, f"Study {study.name}", keys, params, 1, f"study:{study.pk}", local)
+        study.job = jobs.start(__name__, actor, f"Trials of {study.name}", keys, params, 1, f"study:{study.pk}", local)
         study.save(update_fields=["job"])
     return study
 

@@ -8,6 +8,7 @@ from reviewer.panel.paging import number_in
 from reviewer.panel.studies.design_forms import DesignForm, GeneratorsForm, PublishedForm, SimulatorForm
 from runs.errors import Conflict, Problem
 from runs.text import digest
+from suites import roles
 from suites.estimate import Estimate
 from suites.models.studies import Study
 from suites.studies.pricing import estimate_study
@@ -47,9 +48,12 @@ def _estimate(form: DesignForm) -> dict[str, object]:
     try:
         design = form.design()
         costs = estimate_study(design, form.references)
+        arms = design.arms()
+        spec = arms[0].spec
         context = {
             "design": design,
-            "trials": len(design.arms()),
+            "trials": len(arms),
+            "target": roles.chosen_model(spec, "target") if roles.targets_a_model(spec) else spec.target,
             "costs": costs,
             "total": sum(costs.values(), Estimate()),
             "priced": digest(design.model_dump(mode="json")),
