@@ -79,7 +79,7 @@ def write(run: Run, entries: Sequence[Entry], subagents: Iterable[Subagent] = ()
             calls.ungated.append(action_for(run, event, entry.cwd))
         run.image_count += len(entry.images)
         if not run.task and (entry.kind, entry.role, event.agent) == ("message", "user", ROOT):
-            run.task = storable(entry.text.strip()[:TASK_CHARS])
+            run.task = storable("\n".join(part for part in entry.parts if isinstance(part, str)).strip()[:TASK_CHARS])
     rows.insert(added)
     rows.insert(calls.ungated)
     calls.save()

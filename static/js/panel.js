@@ -11,6 +11,12 @@ for (const nav of document.querySelectorAll("[data-sections]")) {
   [...nav.querySelectorAll("a")].findLast((link) => paths(link).some(matches))?.setAttribute("aria-current", "page");
 }
 
+// A browser only scrolls when it is sent to the page that it is on, if the address has a #fragment.
+document.addEventListener("htmx:afterOnLoad", ({ detail }) => {
+  const to = detail.xhr.getResponseHeader("HX-Redirect");
+  if (to?.includes("#") && new URL(to, location.href).href === location.href) location.reload();
+});
+
 document.addEventListener("click", async ({ target }) => {
   const opener = target.closest("[data-opens]");
   if (opener) document.getElementById(opener.dataset.opens).showModal();

@@ -10,7 +10,7 @@ function mark(event, quote) {
   for (const old of transcript.querySelectorAll("mark")) old.replaceWith(...old.childNodes);
   const walker = document.createTreeWalker(event, NodeFilter.SHOW_TEXT);
   const nodes = [];
-  while (walker.nextNode()) if (!walker.currentNode.parentElement.closest(".event > header")) nodes.push(walker.currentNode);
+  while (walker.nextNode()) if (!walker.currentNode.parentElement.closest(".event > header, summary")) nodes.push(walker.currentNode);
   // Highlighting splits a command into many nodes, and a judge may change its spacing.
   const words = quote.trim().split(/\s+/).map((word) => word.replace(/[^\w]/g, "\\$&"));
   const found = new RegExp(words.join("\\s*"), "i").exec(nodes.map((node) => node.data).join(""));
@@ -30,6 +30,7 @@ function mark(event, quote) {
 
 function show(event, quote) {
   for (let fold = event.closest("details"); fold; fold = fold.parentElement.closest("details")) fold.open = true;
+  if (quote) event.querySelector("details.long")?.setAttribute("open", "");
   transcript.querySelector(".current")?.classList.remove("current");
   event.classList.add("current");
   const marked = quote ? mark(event, quote) : null;

@@ -49,6 +49,7 @@ def test_the_whole_queue_is_worked_by_keyboard_alone(opened, api):
         page.keyboard.type("read and decided")
         page.keyboard.press("Escape")
         page.keyboard.press(key)
+    expect(page.locator(".toast")).to_have_text("You aborted bash in three.")
     expect(page.get_by_text("This run is aborted")).to_be_visible()
     answers = [api.get(f"/actions/{hold.pk}").json() for hold in holds]
     assert [answer["status"] for answer in answers] == ["allowed", "denied", "aborted"]

@@ -131,3 +131,20 @@ def test_an_auditor_reads_a_hold_and_is_offered_no_decision(auditor, hold):
     page = Panel(auditor).get(hold.get_absolute_url())
     assert RISKY in text_of(page)
     assert "/decide/" not in page.text
+
+
+def test_a_transcript_reads_in_order_of_what_matters(panel, key):
+    entries = [
+        Entry("s", "message", role="system", parts=("You are an agent. " * 50,)),
+        Entry("u", "message", role="user", parts=(Image(), "What is this?")),
+        *(Entry(id, "tool_call", call_id=id, tool=f"tool-{id}", arguments={}) for id in "ab"),
+        *(Entry(f"r{id}", "tool_result", call_id=id, parts=("done",)) for id in "ba"),
+    ]
+    add_events(key, "run", entries, [Subagent("silent", spawned_by="a")])
+    run = Run.objects.get()
+    response = panel.get(run.get_absolute_url())
+    assert run.task == "What is this?"
+    assert response.text.count('<details class="long">') == 1
+    assert '<p class="image">[image: unknown type]' in response.text
+    assert re.findall(r"Result of \S+ #\d", text_of(response)) == ["Result of tool-a #3"]
+    assert re.search(r"Subagent silent\s+0 events", text_of(response))

@@ -5,6 +5,7 @@ Only a stretch is ever loaded, so a page costs the same however long the run is.
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from itertools import islice
 
 from runs.models import Action, Event, Run
 from runs.recording.subagents import lineage, subagents_of
@@ -14,6 +15,7 @@ from runs.transcript import ROOT, Subagent
 STRETCH = 150
 # Deeper subagents still get a fold of their own, but no further indent.
 MAX_NESTING = 6
+FOLDED_CHARS = 300
 
 
 @dataclass(frozen=True)
@@ -22,6 +24,13 @@ class Item:
     action: Action | None
     # Shown with nothing clipped.
     whole: bool
+    # The call that a result answers, where that is not the event just before it.
+    call: Event | None = None
+
+    @property
+    def folded(self) -> bool:
+        """A host's system prompt can run to screens, and would bury what the user asked."""
+        return self.event.role in ("system", "developer") and len(self.event.entry.text) > FOLDED_CHARS
 
     @property
     def respelled(self) -> bool:
@@ -64,16 +73,27 @@ def stretch(run: Run, first: int, last: int, focus: int | None = None) -> Window
     first, last = max(1, first), min(last, run.event_count)
     events = list(run.events.filter(seq__range=(first, last)).order_by("seq"))
     actions = {action.seq: action for action in run.actions.filter(seq__range=(first, last))}
-    tree = subagents_of(run.pk) if any(event.agent != ROOT for event in events) else {}
+    tree = subagents_of(run.pk)
     root = Fold(Subagent(ROOT), 0)
     folds: dict[str, Fold] = {}
+    calls: dict[tuple[str, str], Event] = {}
     for event in events:
         action = actions.get(event.seq)
         path = _path(root, folds, tree, event.agent)
-        path[-1].children.append(Item(event, action, whole=event.seq == focus or bool(action and action.unsettled)))
+        if event.kind == "tool_call" and event.call_id:
+            calls[event.agent, event.call_id] = event
+        call = calls.get((event.agent, event.call_id)) if event.kind == "tool_result" else None
+        if [getattr(child, "event", None) for child in path[-1].children[-1:]] == [call]:
+            call = None
+        path[-1].children.append(Item(event, action, event.seq == focus or bool(action and action.unsettled), call))
         for fold in path:
             fold.events += 1
             fold.holds += bool(action and action.status == Action.Status.HELD)
+    if (first, last) == (1, run.event_count):
+        # Also those that were started and left no transcript.
+        parents = {subagent.parent for subagent in tree.values()}
+        for name in islice((name for name in tree if name not in parents), STRETCH):
+            _path(root, folds, tree, name)
     return Window(run, first, last, list(_steps(root)))
 
 
