@@ -1,5 +1,6 @@
 """Who may open what. A view that does not say is closed to everyone."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, TypeVar
@@ -84,7 +85,7 @@ class AccessMiddleware:
         if not request.user.is_authenticated:
             if request.method == "POST" or refusals.bearer(request):
                 refusals.mark(request, Reason.SIGNED_OUT)
-            return redirect_to_login(request.htmx.current_url_abs_path or request.get_full_path())
+            return redirect_to_login(_open_page(request) or request.get_full_path())
         if roles is None:
             return HttpResponseNotAllowed([method for method, allowed in by_method.items() if allowed])
         try:
@@ -114,8 +115,14 @@ def csrf_failure(request: Request, reason: str = "") -> HttpResponse:
 def _client_redirect(request: Request, location: str) -> HttpResponse:
     """Sent to a #fragment of the page that it is on, a browser would only scroll."""
     page, fragment = urldefrag(location)
-    stays = fragment and page == urldefrag(request.htmx.current_url_abs_path or "").url
+    stays = fragment and page == _open_page(request)
     return HttpResponseClientRefresh() if stays else HttpResponseClientRedirect(location)
+
+
+def _open_page(request: Request) -> str:
+    """The path and query of the page that sent an htmx request. Its host is ignored: a proxy may rewrite ours."""
+    found = re.match(r"https?://[^/]+(/[^#]*)", request.htmx.current_url or "")
+    return found[1] if found else ""
 
 
 def _explain(request: Request, problem: Problem) -> HttpResponse:
