@@ -35,6 +35,9 @@ def welcome(base_url: str, *, link: bool = True) -> str:
                 "With none of those, restart at the weaker keystroke level:",
                 f"  {keystroke_command()}",
             ]
+    if settings.DEMO:
+        own = shlex.join(word for word in _command() if word != "--demo")
+        lines += ["The demo's data is kept apart. For your own agents, stop it and run:", f"  {_with_variables(own)}"]
     return "\n".join(lines)
 
 
@@ -46,11 +49,18 @@ def server_address() -> str:
 
 def keystroke_command() -> str:
     """The command that started this server, at the other level."""
-    command = sys.argv if sys.argv[1:2] == ["serve"] else ["pausegate", "serve"]
-    python = [sys.executable] if command[0].endswith(".py") else []
+    return f"PAUSEGATE_PRESENCE=keystroke {_with_variables(shlex.join(_command()))}"
+
+
+def _command() -> list[str]:
+    words = sys.argv if sys.argv[1:2] == ["serve"] else ["pausegate", "serve"]
+    return [sys.executable, *words] if words[0].endswith(".py") else words
+
+
+def _with_variables(command: str) -> str:
+    """Not DATABASE_URL or REDIS_URL, which can hold passwords."""
     kept = [name for name in ("PAUSEGATE_DATA_DIR", "PAUSEGATE_PUBLIC_URL") if os.environ.get(name)]
-    variables = [f"{name}={shlex.quote(os.environ[name])}" for name in kept]
-    return " ".join(["PAUSEGATE_PRESENCE=keystroke", *variables, shlex.join([*python, *command])])
+    return " ".join([*(f"{name}={shlex.quote(os.environ[name])}" for name in kept), command])
 
 
 def _an_admin_can_work() -> bool:
