@@ -124,7 +124,7 @@ class RefusalQuerySet(models.QuerySet["Refusal"]):
 
 
 class Refusal(models.Model):
-    """Counts the like attempts of one minute."""
+    """Counts an attempt and its repeats within one minute."""
 
     fingerprint = models.CharField(max_length=64, unique=True)
     minute = models.DateTimeField(db_index=True)
