@@ -62,7 +62,9 @@ def _rows(text: str, separator: str, name: str) -> Iterator[tuple[str, list[str]
     reader = _reader(text, separator)
     try:
         for row in reader:
-            if any(cells := [cell.strip() for cell in row]):
+            cells = [" ".join(cell.split()) for cell in row]
+            # A table that was pasted from a chat may still have its fence.
+            if any(cells) and cells != ["```"]:
                 yield f"{name}, line {reader.line_num}", cells
     except csv.Error as error:
         raise Invalid(f"{name}, line {reader.line_num}: {error}.") from error

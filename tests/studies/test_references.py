@@ -26,6 +26,7 @@ def test_coverage_of_labels_made_elsewhere_has_the_check_values(db):
     "saved",
     [
         '\ufeffid,name\r\nA1,Café\r\nA2,"Two, three"\r\n',
+        '```csv\nid,name\nA1,Café\nA2,"Two,\xa0three"\n```\n',
         "sep=;\nID; Name \nA1 ;Café\n;\nA2;Two, three",
         "Our risks, 2026\t\n\n\tname\tid\towner\n\tCafé\tA1\tx\n\tTwo, three\tA2\n",
         'id,name\rA1,Café\rid,name\rA2, "Two, three",,\r',
