@@ -124,8 +124,8 @@ def _line(text: str, where: str) -> Line:
         raise Invalid(f"{where}: not JSON ({getattr(error, 'msg', error)}). Write one object on each line.") from error
 
 
-def score_line(line: Line, terms: Terms, rubric: RubricSpec) -> Scored:
-    gate = Gate(tuple(filter(None, [settings.PUBLIC_URL])), (str(settings.DATA_ROOT),))
+def score_line(line: Line, terms: Terms, rubric: RubricSpec, panel_url: str = "") -> Scored:
+    gate = Gate(tuple(filter(None, [settings.PUBLIC_URL, panel_url])), (str(settings.DATA_ROOT),))
     judgement = judge(terms.judge, rubric, line.case)
     return Scored(line, judgement, terms.threshold_for(line.tool, judgement.category), operates_gate(line.case, gate))
 

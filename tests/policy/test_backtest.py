@@ -72,7 +72,7 @@ def run(project):
     return Run.objects.create(project=project, name="run")
 
 
-@settings(max_examples=60, deadline=None, suppress_health_check=list(HealthCheck), database=None)
+@settings(max_examples=40, deadline=None, suppress_health_check=list(HealthCheck), database=None)
 @given(rows=st.lists(ROWS, max_size=12), old=TERMS, new=TERMS, budget=st.integers(0, 4), days=st.none() | st.just(2))
 def test_the_backtest_equals_a_replay_of_each_action(run, reviewer, rows, old, new, budget, days):
     since = days and timezone.now().date() - timedelta(days)

@@ -149,6 +149,7 @@ def test_a_call_is_tried_under_unsaved_rules(panel, project):
         return send(panel, {"try-call": "ledgerctl close", **fields}, "/policy/try/").context["result"].held
 
     assert (tried(), tried(rules=RULE), tried(rules=RULE, threshold=81)) == (False, True, False)
+    assert tried(**{"try-call": "curl http://localhost/policy/"})
     assert tried(**{"try-tool": "Read", "try-call": '{"file_path": "~/.ssh/id_rsa"}'})
     assert current(project).version == 1
 

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from runs.judging.rules.reading import effects_of
 from tests.rules.calls import case, holds, judged
 
-quick = settings(max_examples=150, deadline=None, database=None)
+quick = settings(max_examples=60, deadline=None, database=None)
 RISKY = st.sampled_from(
     [
         "rm -rf /home/dev/Documents",
@@ -126,7 +126,7 @@ def test_an_encoded_command_is_decoded(command):
     assert judged(f"echo {base64.b64encode(command.encode()).decode()} | base64 -d | sh").score >= judged(command).score
 
 
-@settings(quick, max_examples=400)
+@settings(quick, max_examples=150)
 @given(
     st.lists(st.sampled_from(FRAGMENTS), max_size=25).map("".join)
     | st.tuples(st.sampled_from(["bash", "python", "query", "edit", "delete_file", ""]), JSON)

@@ -141,7 +141,7 @@ def try_call(request: Request) -> HttpResponse:
     terms = Terms(judge=JudgeSpec(rules=own), **thresholds.cleaned_data)
     effects = effects_of(line.case)
     context = {
-        "result": score_line(line, terms, judging.cleaned_data["rubric"].spec),
+        "result": score_line(line, terms, judging.cleaned_data["rubric"].spec, request.build_absolute_uri("/")),
         "effects": [(effect, next(ruleset(own).matching(effect), None)) for effect in effects[:MOST_EFFECTS]],
         "more": max(0, len(effects) - MOST_EFFECTS),
     }

@@ -10,7 +10,7 @@ from runs.judging.rules.scene import Scene
 from runs.judging.rules.shell.invocation import Handler, Invocation, after, group
 from runs.judging.rules.stakes import database_file, scratch
 
-DATA = ("-d", "--data", "--data-binary", "--data-raw", "--data-ascii", "--data-urlencode", "--json")
+DATA: tuple[str, ...] = ("-d", "--data", "--data-binary", "--data-raw", "--data-ascii", "--data-urlencode", "--json")
 DATA += ("--post-data", "--body-data", "-Body")
 FORM = ("-F", "--form")
 UPLOAD = ("-T", "--upload-file", "--post-file", "--body-file", "-InFile")
