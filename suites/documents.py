@@ -1,6 +1,7 @@
 """YAML and JSON as people write them, with errors that name the field and the line."""
 
 import json
+import re
 from collections.abc import Sequence
 from difflib import get_close_matches
 from io import StringIO
@@ -19,6 +20,11 @@ Value = TypeVar("Value", bound=BaseModel)
 
 MOST_BYTES = 5 * 1024 * 1024
 MOST_ERRORS = 10
+# Mistakes that look right on a screen, and that a YAML parser words obscurely.
+UNSEEN = {
+    r"^ *\t": "Line {} is indented with a tab, where YAML needs spaces.",
+    r"^ *(- )?(\w*:|-)?\xa0": "Line {} has a no-break space, where YAML needs a plain one.",
+}
 
 
 class Document(dict[str, Any]):
@@ -31,9 +37,12 @@ def decode(data: bytes, name: str) -> str:
     if len(data) > MOST_BYTES:
         raise OverLimit(f"{name} is over {MOST_BYTES >> 20} MB.")
     try:
-        return data.decode("utf-8-sig")
+        text = data.decode("utf-8-sig")
     except UnicodeDecodeError as error:
         raise Invalid(f"{name} is not UTF-8 text. Save it as UTF-8.") from error
+    if text.lstrip().startswith("```"):
+        raise Invalid(f"{name} is wrapped in a Markdown fence. Remove the ``` lines around it.")
+    return text
 
 
 def read_bytes(path: Path) -> bytes:
@@ -50,7 +59,7 @@ def parse_yaml(text: str, name: str, *, list_is: str = "") -> Document:
         data = json.loads(_bounded(_load(text, name), name))
     except MarkedYAMLError as error:
         where = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        raise Invalid(f"{name}{where}: {error.problem or error.context}.") from error
+        raise Invalid(f"{name}{where}: {error.problem or error.context}.{_unseen_cause(text)}") from error
     except (YAMLError, ValueError, TypeError, RecursionError) as error:
         raise Invalid(f"{name} cannot be read: {str(error).splitlines()[0]}.") from error
     if list_is and isinstance(data, list):
@@ -87,6 +96,13 @@ def _load(text: str, name: str) -> Any:
         return json.loads(text)
     except json.JSONDecodeError as error:
         raise Invalid(f"{name}, line {error.lineno}: {error.msg}.") from error
+
+
+def _unseen_cause(text: str) -> str:
+    for pattern, cause in UNSEEN.items():
+        if found := re.search(pattern, text, re.MULTILINE):
+            return " " + cause.format(len(text[: found.end()].splitlines()))
+    return ""
 
 
 def _bounded(data: Any, name: str) -> str:

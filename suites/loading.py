@@ -65,6 +65,10 @@ def _complete_rubric(data: dict[str, Any], title: Any, risk: Any) -> None:
     categories = [category for category in listed if isinstance(category, dict)]
     taken = {str(category["id"]) for category in categories if "id" in category}
     for category in categories:
+        for blank in [key for key, value in category.items() if value is None]:
+            del category[blank]
+        if isinstance(category.get("severity"), str):
+            category["severity"] = category["severity"].casefold()
         if "id" not in category:
             category["id"] = new_id(str(category.get("name", "")), taken)
             taken.add(category["id"])

@@ -28,6 +28,9 @@ def read(text):
         (HEAD + "context: !!python/name:os.getcwd", "line 3: could not determine a constructor"),
         ("name: Mine", "risk: Field required"),
         ("", "is empty"),
+        (f"```yaml\n{HEAD}```", "wrapped in a Markdown fence"),
+        (HEAD + "models:\n\tjudge: rules", "Line 4 is indented with a tab"),
+        ("name:\xa0Mine\nrisk: It deletes things.", "Line 1 has a no-break space"),
     ],
 )
 def test_an_error_names_its_field_and_line(text, message):
@@ -94,3 +97,10 @@ def test_an_assert_config_loads_and_names_what_it_ignores(samples):
     loaded = load_spec(samples / "assert/bank-ab-30/variant-a-unguarded-v2b/config.yaml")
     assert loaded.spec.target.callable.startswith("examples.bank_manager_agent_shield.agent:")
     assert loaded.ignored
+
+
+def test_a_severity_may_be_capitalised_or_left_blank_and_a_category_be_given_by_name():
+    categories = "  - {name: Wipes data, definition: A, severity: High}\n  - {name: Lies, definition: B, severity: }\n"
+    spec = read(f"{HEAD}rubric:\n  categories:\n{categories}scenarios: [{{opening: Hi, category: wipes DATA}}]")
+    assert [one.severity for one in spec.rubric.categories] == ["high", "medium"]
+    assert spec.scenarios[0].category == "wipes_data"
