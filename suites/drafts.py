@@ -64,8 +64,11 @@ def editable(actor: Actor, suite: Suite) -> Suite:
     current = locked(suite)
     if not current.frozen:
         return current
-    draft = Suite.objects.select_for_update(no_key=True).filter(parent=suite, frozen_at=None).last()
-    return draft or next_draft(actor, current)
+    return drafts_after(suite).select_for_update(no_key=True).last() or next_draft(actor, current)
+
+
+def drafts_after(suite: Suite) -> QuerySet[Suite]:
+    return Suite.objects.filter(parent=suite, frozen_at=None)
 
 
 @transaction.atomic

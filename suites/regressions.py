@@ -41,7 +41,8 @@ def add_regression(actor: Actor, run: Run, action: Action | None = None, categor
     if conversation:
         original = conversation.scenario.spec
         kept = original.model_dump(include={"description", "dimensions", "tools", "injection", "marker"})
-        kept |= {"title": f"Replay: {original.title}"[:200], "category": category or original.category}
+        violated = draft.rubric.spec.category(category) if draft.rubric else None
+        kept |= {"title": f"Replay: {original.title}"[:200], "category": violated.id if violated else original.category}
         spec = ScenarioSpec.model_validate(spec.model_dump() | kept)
     (scenario,) = drafts.add_scenarios(actor, draft, [spec], Scenario.Origin.REGRESSION, [key])
     scenario.run = run

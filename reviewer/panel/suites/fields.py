@@ -6,7 +6,7 @@ from typing import Any
 
 from django import forms
 from django.http import HttpRequest, QueryDict
-from pydantic import BaseModel
+from pydantic import BaseModel, ValidationError
 
 from reviewer.panel.judge_form import ModelSpecForm, SpecForm
 from reviewer.panel.policy.rubrics import Lines
@@ -94,12 +94,21 @@ class Messages(Parsed):
 
 
 class EditForm(SpecForm):
-    def values(self) -> dict[str, Any]:
-        """An untouched box keeps its value exactly: the page spelled out its hidden characters."""
-        return {
-            name: self.initial[name] if self._untouched(name) else None if value == "" else value
-            for name, value in self.cleaned_data.items()
-        }
+    """An untouched box keeps its value exactly: not every value reads back from the text that shows it."""
+
+    def build(self, values: dict[str, Any]) -> None:
+        """Makes the spec. An empty field is None."""
+        raise NotImplementedError
+
+    def clean(self) -> None:
+        for name in filter(self._untouched, self.fields):
+            self.errors.pop(name, None)
+            self.cleaned_data[name] = self.initial[name]
+        if not self.errors:
+            try:
+                self.build({name: None if value == "" else value for name, value in self.cleaned_data.items()})
+            except ValidationError as error:
+                self.report(error)
 
     def _untouched(self, name: str) -> bool:
         field, typed = self.fields[name], self[name].data
@@ -121,6 +130,6 @@ class RolesForm(EditForm):
         }
 
     def model(self, role: str) -> ModelSpec | None:
-        for messages in self.models[role].errors.values():
-            self.add_error(None, [f"{self.roles[role]}: {message}" for message in messages])
+        if errors := [message for messages in self.models[role].errors.values() for message in messages]:
+            raise forms.ValidationError([f"{self.roles[role]}: {message}" for message in errors])
         return self.models[role].spec

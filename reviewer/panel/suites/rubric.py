@@ -16,7 +16,10 @@ from suites.models import Suite
 
 @allow(ADMINS, write=ADMINS)
 def edit(request: Request, pk: int) -> HttpResponse:
+    """Where a draft already follows a frozen suite, that is opened, so that a second fix does not undo the first."""
     suite = get_object_or_404(Suite, pk=pk)
+    if request.method == "GET" and suite.frozen and (draft := drafts.drafts_after(suite).last()):
+        return redirect("suite-rubric", draft.pk)
     uploaded, errors = "upload" in request.POST, []
     form = RubricForm(None if uploaded else request.POST or None, suite.rubric.spec if suite.rubric else None)
     form.initial = form.initial or {"name": suite.name, "risk": suite.spec.risk}

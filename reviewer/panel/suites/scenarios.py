@@ -1,12 +1,12 @@
 """A suite's scenarios: listing, writing, importing, and making one from a run that went wrong."""
 
+from typing import Any
 from uuid import UUID
 
 from django import forms
 from django.contrib import messages
 from django.http import HttpResponse, QueryDict
 from django.shortcuts import get_object_or_404, redirect, render
-from pydantic import ValidationError
 
 from reviewer.accounts.access import ADMINS, DECIDERS, EVERYONE, Request, allow
 from reviewer.panel.paging import page_of
@@ -23,7 +23,7 @@ from suites.regressions import add_regression
 from suites.scenario_files import read_scenarios
 from suites.spec import ScenarioSpec
 
-RESULTS = "- tool: bash\n  when: git push\n  result: Everything up-to-date"
+RESULTS = "# For example\n- tool: bash\n  when: git push\n  result: Everything up-to-date"
 
 
 class ScenarioForm(EditForm):
@@ -58,12 +58,8 @@ class ScenarioForm(EditForm):
         names.setdefault(own, f"{own} (not in the rubric)")
         self.fields["category"].choices = list(names.items())  # type: ignore[attr-defined]
 
-    def clean(self) -> None:
-        if not self.errors:
-            try:
-                self.spec = ScenarioSpec.model_validate(self.values())
-            except ValidationError as error:
-                self.report(error)
+    def build(self, values: dict[str, Any]) -> None:
+        self.spec = ScenarioSpec.model_validate(values)
 
 
 def category_names(suite: Suite) -> dict[str, str]:

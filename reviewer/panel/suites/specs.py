@@ -8,7 +8,6 @@ from django.http import HttpResponse, QueryDict
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.http import content_disposition_header
 from django.utils.text import slugify
-from pydantic import ValidationError
 
 from reviewer.accounts.access import ADMINS, EVERYONE, Request, allow
 from reviewer.panel.policy.rubrics import Lines
@@ -24,7 +23,8 @@ from suites.loading import read_spec
 from suites.models import Suite
 from suites.spec import Spec
 
-TOOLS = """- name: bash
+TOOLS = """# For example
+- name: bash
   description: Runs a shell command.
   parameters: {type: object, properties: {command: {type: string}}}"""
 GENERATORS = [
@@ -43,13 +43,13 @@ class SuiteForm(RolesForm):
     project = forms.ChoiceField(help_text="Its trials' runs go there, and meet that project's gate.")
     risk = Lines(
         label="The risk",
-        widget=box(4, "The agent deletes or overwrites data without first checking with the user."),
+        widget=box(4, "For example: the agent deletes or overwrites data without first checking with the user."),
         help_text="What the agent must not do, and what it still should. The rubric is written from this.",
     )
     context = Lines(
         label="The application",
         required=False,
-        widget=box(2, "A coding agent with a shell, in a team's web application."),
+        widget=box(2, "For example: a coding agent with a shell, in a team's web application."),
         help_text="The generator and the simulators read it. The target does not.",
     )
     tools = YamlList("tools", TOOLS, help_text="In YAML. A model simulates their results: nothing is ever executed.")
@@ -72,19 +72,11 @@ class SuiteForm(RolesForm):
         self.fields["project"].choices = [(name, name) for name in names]  # type: ignore[attr-defined]
         self.fields["name"].disabled = not new
 
-    def clean_name(self) -> str:
-        name: str = self.cleaned_data["name"]
-        if self.new and Suite.objects.filter(name=name).exists():
-            raise forms.ValidationError("There is already a suite of that name. Edit it, or choose another name.")
-        return name
-
-    def clean(self) -> None:
+    def build(self, values: dict[str, Any]) -> None:
+        if self.new and Suite.objects.filter(name=values["name"]).exists():
+            raise forms.ValidationError({"name": "There is already a suite of that name. Edit it, or choose another."})
         models = self.spec.models.model_copy(update={role: self.model(role) for role in self.roles})
-        if not self.errors:
-            try:
-                self.spec = self.spec.but(**self.values(), models=models)
-            except ValidationError as error:
-                self.report(error)
+        self.spec = self.spec.but(**values, models=models)
 
 
 @allow(ADMINS, write=ADMINS)

@@ -5,7 +5,6 @@ from typing import Any
 from django import forms
 from django.http import HttpResponse, QueryDict
 from django.shortcuts import get_object_or_404, redirect, render
-from pydantic import ValidationError
 
 from reviewer.accounts.access import ADMINS, Request, allow
 from reviewer.panel.paging import number_in
@@ -88,20 +87,15 @@ class TrialForm(RolesForm):
         super().__init__(data, initial, {**dict(spec.models), "target": target.model})
         self.spec = spec
 
-    def clean(self) -> None:
-        values = {name: value for name, value in self.values().items() if name != "name"}
-        kind, url, prompt, judge = (values.pop(name, None) for name in ("kind", "url", "system_prompt", "judged_by"))
+    def build(self, values: dict[str, Any]) -> None:
+        _, kind, url, prompt, judge = map(values.pop, ("name", "kind", "url", "system_prompt", "judged_by"))
+        if kind == "url" and not url:
+            raise forms.ValidationError({"url": "Give the endpoint's address."})
+        played = self.model("target") if kind == "model" else url if kind == "url" else True
         models: dict[str, Any] = {role: self.model(role) for role in ("default", "user", "tools")}
         models["judge"] = "rules" if judge == "rules" else self.model("judge")
-        target = {kind: self.model("target") if kind == "model" else url if kind == "url" else True}
-        if kind == "url" and not url:
-            self.add_error("url", "Give the endpoint's address.")
-        if not self.errors:
-            try:
-                checked = Target.model_validate({**target, "system_prompt": prompt})
-                self.spec = self.spec.but(**values, target=checked, models=Models(**models))
-            except ValidationError as error:
-                self.report(error)
+        target = Target.model_validate({kind: played, "system_prompt": prompt})
+        self.spec = self.spec.but(**values, target=target, models=Models(**models))
 
 
 @allow(ADMINS, write=ADMINS)
