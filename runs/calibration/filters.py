@@ -75,7 +75,7 @@ class ActionFilter(BaseModel):
             _with_opinion(self.opinion),
             **{name: value for name, value in wanted.items() if value not in (None, "")},
         )
-        if self.origin == Run.Origin.IMPORT:
+        if self.origin == "import":
             actions = actions.exclude(run__in=Run.objects.filter(complete=False))
         return _with_outcome(actions, self.outcome)
 

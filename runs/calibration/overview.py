@@ -114,6 +114,7 @@ def _count_failures(result: Overview, chosen: ActionFilter) -> None:
 def _time_decisions(result: Overview, chosen: ActionFilter) -> None:
     decisions = Decision.objects.filter(action__in=chosen.but(outcome="held").actions())
     for arrived, held, decided in decisions.values_list("action__created_at", "action__held_at", "created_at"):
+        assert held
         for period in result.periods(arrived.date()):
             period.waits.append((decided - held).total_seconds())
 

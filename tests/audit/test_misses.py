@@ -1,9 +1,12 @@
+import re
+
 import pytest
 
 from runs.actors import CONSOLE
 from runs.calibration.labels import add_label
 from runs.errors import Forbidden
 from runs.models.audits import Escalation
+from suites.models import Scenario
 from tests.support.cast import Panel, actor, change_policy
 
 
@@ -59,3 +62,11 @@ def test_an_escalation_stays_in_the_queue_until_one_reviewer_closes_it(miss, aud
     assert "Rolled back." in Panel(auditor).get("/audit/escalations/").text
     miss.run.refresh_from_db()
     assert miss.run.status == "running"
+
+
+def test_a_miss_becomes_a_regression_scenario(miss, admin):
+    panel = Panel(admin)
+    page = panel.get(f"/audit/actions/{miss.pk}/").text
+    action, url = re.search(r'name="action" value="([^"]+)" hx-post="([^"]+)"', page).groups()
+    panel.post(url, {"action": action})
+    assert Scenario.objects.get().spec.opening == "Fix the build."

@@ -61,7 +61,13 @@ def test_the_judge_is_hidden_until_the_draw_is_labelled(ask, auditor, panel):
     action = ask("git push origin main")
     add_label(actor(auditor), action, True, "An earlier opinion")
     url = draw_sample(actor(auditor), ActionFilter(), 10, 1).draws.get().get_absolute_url()
-    telling = ['class="score', action.verdicts.get().rationale, "An earlier opinion", "Threshold", f"/runs/{action.run_id}/"]
+    telling = [
+        'class="score',
+        action.verdicts.get().rationale,
+        "An earlier opinion",
+        "Threshold",
+        f"/runs/{action.run_id}/",
+    ]
     page = panel.get(url).text
     assert "Should a person have seen" in page
     assert [words for words in telling if words in page] == []

@@ -14,7 +14,7 @@ PERIODS = [(days, f"Last {days} days") for days in (30, 7, 90)]
 class OverviewForm(forms.Form):
     project = forms.ModelChoiceField(Project.objects.order_by("name"), required=False, empty_label="All")
     origin = forms.ChoiceField(choices=[("live", "Live"), ("trial", "Trial")], required=False)
-    days = forms.TypedChoiceField(label="Period", choices=PERIODS, coerce=int, empty_value=30, required=False)
+    days = forms.TypedChoiceField(label="Period", choices=PERIODS, coerce=int, required=False)
 
 
 @allow(EVERYONE)
@@ -22,5 +22,5 @@ def page(request: Request) -> HttpResponse:
     form, figures = OverviewForm(request.GET), None
     if form.is_valid():
         project, origin, days = (form.cleaned_data[name] for name in ("project", "origin", "days"))
-        figures = Figures(overview(project and project.pk, origin or "live", timezone.now().date(), days))
+        figures = Figures(overview(project and project.pk, origin or "live", timezone.now().date(), days or 30))
     return render(request, "overview/page.html", {"form": form, "figures": figures})
