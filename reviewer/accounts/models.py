@@ -32,7 +32,7 @@ class User(AbstractBaseUser):
     sso_identity = models.CharField(max_length=64, null=True, unique=True)  # noqa: DJ001 - it is unique
 
     USERNAME_FIELD = "username"
-    objects: BaseUserManager["User"] = BaseUserManager()
+    objects = BaseUserManager["User"]()
 
     @property
     def is_admin(self) -> bool:

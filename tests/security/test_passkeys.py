@@ -9,9 +9,10 @@ from reviewer.accounts.people import issue_link
 from runs.actors import CONSOLE
 from runs.gate.decide import pause_subject, steer
 from runs.ledger.proofs import Proof
+from runs.ledger.verify import verify_database
 from runs.models import AgentKey, Decision
 from tests.security.authenticator import PRESENT, Authenticator, Signer, decision, enrol, stranger
-from tests.support.cast import Panel, actor
+from tests.support.cast import Panel, actor, change_policy
 
 pytestmark = pytest.mark.usefixtures("passkey_level")
 
@@ -48,7 +49,13 @@ def test_lifting_a_pause_is_signed(reviewer, ask):
     run = steer(actor(reviewer), ask().run, "pause").run
     Signer(reviewer).sign(f"/runs/{run.pk}/steer/", {"choice": "resume", "digest": pause_subject(run)})
     run.refresh_from_db()
-    assert run.paused_at is None
+    assert (run.paused_at, verify_database().signatures) == (None, 1)
+
+
+def test_a_looser_policy_is_signed_in_a_way_that_the_ledger_verifies(admin, project):
+    change_policy(project, threshold=20)
+    assert Signer(admin).sign("/policy/restore/?to=1", {"version": 2}).status_code == 302
+    assert verify_database().signatures == 1
 
 
 def test_a_user_with_no_passkey_is_told_where_to_get_one(reviewer, hold):
