@@ -31,7 +31,7 @@ def tables_after(applied: Collection[Migration]) -> list[Table]:
     if unknown := sorted(set(applied) - set(loader.graph.nodes) - squashed):
         raise Problem(f"This data is from a later release of Pausegate ({'.'.join(unknown[0])}). Upgrade first.")
     known = [migration for migration in applied if migration in loader.graph.nodes]
-    models = loader.project_state(known).apps.get_models(include_auto_created=True)  # type: ignore[arg-type]
+    models = loader.project_state(known).apps.get_models(include_auto_created=True)
     return [model for model in models if not (model._meta.proxy or model._meta.label_lower.startswith(LEFT_OUT))]
 
 
@@ -86,7 +86,8 @@ def write(table: Table, names: list[str], rows: Iterable[list[Any]]) -> None:
                 for row in values:
                     copy.write_row(row)
         else:
-            cursor.executemany(f"INSERT INTO {target} VALUES ({', '.join(['%s'] * len(names))})", values)
+            insert = f"INSERT INTO {target} VALUES ({', '.join(['%s'] * len(names))})"
+            cursor.executemany(insert, values)  # type: ignore[arg-type]
 
 
 def _reader(field: "Field[Any, Any]") -> Callable[[Any], Any]:
