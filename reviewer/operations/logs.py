@@ -3,6 +3,7 @@
 An exception's message can quote anything: a row, a prompt, a URL with its password. So can a library's arguments.
 """
 
+import json
 import logging
 import re
 import sys
@@ -12,7 +13,7 @@ from collections.abc import Iterator, Mapping
 from datetime import UTC, datetime
 from typing import Any
 
-from runs.text import canonical, visible
+from runs.text import visible
 
 OWN = ("reviewer", "suites", "runs")
 # Their warnings are about connections, and say why one failed.
@@ -73,7 +74,7 @@ class Scrub(logging.Filter):
 
 class JSONLines(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
-        return canonical(vars(record)["safe"])
+        return json.dumps(vars(record)["safe"], separators=(",", ":"))
 
 
 class TextLines(logging.Formatter):
