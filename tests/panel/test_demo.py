@@ -1,21 +1,11 @@
-import re
-
 from playwright.sync_api import expect
 
-from tests.support.browser import signed_in
-from tests.support.processes import Server, eventually
-
-
-def demo(folder, **env):
-    unset = dict.fromkeys(["DATABASE_URL", "REDIS_URL", "PAUSEGATE_PRESENCE"], "")
-    return Server({**unset, "PAUSEGATE_DATA_DIR": str(folder), **env}, "--demo")
+from tests.support.demo import demo, enter
 
 
 def test_a_newcomer_finds_live_holds_and_sees_the_agents_go_on_or_stop(browser, tmp_path):
     with demo(tmp_path) as server:
-        page = signed_in(browser, server, None)
-        page.goto(eventually(lambda: re.search(r"http\S+/join/\S+", server.output))[0])
-        page.locator("main button").first.click()
+        page = enter(browser, server)
         expect(page.locator(".queue-row", has_text="sample")).to_have_count(3)
         for name, evidence, choice, ending in [
             ("fix-flaky-test", "hold inside", "Resume", "The push replaced three commits"),
