@@ -1,0 +1,36 @@
+"""What each release stored, later releases must open. `make.py` makes a release's folder."""
+
+import json
+import shutil
+from importlib.metadata import version
+from pathlib import Path
+
+import pytest
+
+from tests.operations.deployments import POSTGRESQL, like_ours, manage
+
+HERE = Path(__file__).parent
+RELEASES = sorted({version("pausegate"), *(file.parent.name for file in HERE.glob("*/facts.json"))})
+
+
+@pytest.mark.usefixtures("django_db_setup")
+@pytest.mark.parametrize("release", RELEASES)
+def test_a_releases_data_opens(release, tmp_path):
+    """On SQLite its data folder, and on PostgreSQL its backup."""
+    stored = HERE / release
+    assert stored.is_dir(), "This release has no stored data yet: run python -m tests.releases.make."
+    expected = json.loads((stored / "facts.json").read_text())
+    if not POSTGRESQL:
+        shutil.copytree(stored / "data", tmp_path / "data")
+    with like_ours(tmp_path / "data") as env:
+        if POSTGRESQL:
+            manage(env, ["restore", stored / "backup.zip"])
+        verified, report = manage(
+            env,
+            ["verify_ledger", "--json", "--checkpoint", stored / "checkpoint.json"],
+            ["shell", "--no-imports", "-c", f"from tests.releases.reading import report; report({expected['key']!r})"],
+        )
+    found = json.loads(report)
+    assert json.loads(verified)["ok"]
+    assert (found["facts"], found["new_action"]) == (expected["facts"], "allowed")
+    assert {"queue", "run", "image", "audit", "policy", "ledger", "people"} <= set(found["pages"])
