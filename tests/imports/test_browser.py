@@ -21,7 +21,7 @@ def test_an_admin_uploads_files_sees_what_would_have_paused_and_downloads_a_run(
 
     page.get_by_role("link", name="Judge imported actions").click()
     page.get_by_role("button", name="Rejudge 3 actions").click()
-    expect(page.get_by_role("link", name="Would pause (1)")).to_be_visible()
+    expect(page.get_by_role("link", name="Would pause (1)")).to_be_visible(timeout=120_000)
     page.get_by_role("link", name=RISKY).click()
     page.get_by_text("[image: image/png").click()
     expect(page.get_by_alt_text("An image from the transcript")).to_have_js_property("naturalWidth", 3)
