@@ -1,20 +1,11 @@
-"""The modules whose chores the sweeper runs."""
+"""The modules whose chores the sweeper runs. Importing one registers them."""
 
-from importlib import import_module
-from pathlib import Path
-
-from django.utils.module_loading import autodiscover_modules
-
-autodiscover_modules("chores")
-for module in (
-    "gate.expire",
-    "gate.judging",
-    "jobs.control",
-    "importing.recovery",
-    "notices",
-    "retention",
-    "calibration.spend",
-    "calibration.tallies",
-):
-    if (Path(__file__).parents[1] / "runs" / f"{module.replace('.', '/')}.py").exists():
-        import_module(f"runs.{module}")
+import reviewer.accounts.chores
+import runs.calibration.spend
+import runs.calibration.tallies
+import runs.gate.expire
+import runs.gate.judging
+import runs.importing.recovery
+import runs.jobs.control
+import runs.notices
+import runs.retention  # noqa: F401

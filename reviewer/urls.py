@@ -1,5 +1,3 @@
-from pathlib import Path
-
 from django.http import HttpRequest, HttpResponse
 from django.urls import include, path
 
@@ -12,11 +10,25 @@ def healthz(request: HttpRequest) -> HttpResponse:
     return HttpResponse("ok\n", content_type="text/plain")
 
 
-site = Path(__file__).parent
-areas = sorted([*site.glob("*/urls.py"), *site.glob("panel/*/urls.py")])
+SECTIONS = [
+    "audit",
+    "imports",
+    "ledger",
+    "overview",
+    "people",
+    "policy",
+    "projects",
+    "refusals",
+    "rejudge",
+    "run",
+    "studies",
+    "suites",
+]
 
 urlpatterns = [
     path("healthz", healthz, name="healthz"),
     path("api/v1/", api.urls),
-    *(path("", include(".".join(area.relative_to(site.parent).with_suffix("").parts))) for area in areas),
+    path("", include("reviewer.accounts.urls")),
+    path("", include("reviewer.panel.urls")),
+    *(path("", include(f"reviewer.panel.{section}.urls")) for section in SECTIONS),
 ]
