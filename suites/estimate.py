@@ -96,7 +96,7 @@ def _spending(spec: Spec, role: roles.Role, read: int, written: int) -> Estimate
     if not read or (role == "target" and not roles.targets_a_model(spec)):
         return Estimate()
     model = roles.chosen_model(spec, role)
-    return Estimate(input_tokens=read, output_tokens=written, cost=model and price(model, read, written))
+    return Estimate(input_tokens=read, output_tokens=written, cost=price(model, read, written) if model else None)
 
 
 def price(model: ModelSpec, read: int, written: int) -> float | None:

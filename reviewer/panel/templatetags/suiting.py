@@ -38,7 +38,7 @@ def versions_of(suite: Suite) -> list[Suite]:
 @register.simple_tag
 def trial_verdict(run: Run) -> dict[str, Any] | None:
     conversation = Conversation.objects.filter(run=run).select_related("trial__judging__rubric").first()
-    return conversation and verdict_context(conversation, conversation.trial.judging)
+    return verdict_context(conversation, conversation.trial.judging) if conversation else None
 
 
 @register.simple_tag
