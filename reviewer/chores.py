@@ -1,6 +1,6 @@
 """The modules whose chores the sweeper runs. Importing one registers them."""
 
-import reviewer.accounts.chores
+import reviewer.accounts.chores  # noqa: F401
 import runs.calibration.spend
 import runs.calibration.tallies
 import runs.gate.expire
