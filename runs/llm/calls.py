@@ -108,7 +108,7 @@ def _wait(asking: Any, seconds: float, spec: ModelSpec, deadline_seconds: float)
     try:
         return future.result(seconds)
     except TimeoutError:
-        raise Unavailable(f"{spec} gave no answer within {deadline_seconds:g} seconds.") from None
+        raise Unavailable(f"{spec} gave no answer within {round(deadline_seconds, 1):g} seconds.") from None
     finally:
         future.cancel()
 
