@@ -79,6 +79,15 @@ class Redis(Service):
         super().__init__()
         self.url = f"redis://127.0.0.1:{self.port}/0"
 
+    def flush(self):
+        with redis.Redis.from_url(self.url) as client:
+            client.flushall()
+
+    def consumers(self):
+        """How many connections wait for a task."""
+        with redis.Redis.from_url(self.url) as client:
+            return sum(connection["cmd"] == "brpop" for connection in client.client_list())
+
     def _spawn(self):
         command = ["redis-server", "--port", str(self.port), "--bind", "127.0.0.1", "--save", ""]
         return subprocess.Popen(command, cwd=self.folder, stdout=subprocess.DEVNULL)

@@ -1,0 +1,1 @@
+"""The fault drill: see docs/fault-drill.md."""

@@ -1,0 +1,66 @@
+"""Rounds of faults. Each round has every kind, in a seeded order, and close enough together to overlap."""
+
+import random
+import threading
+import time
+from collections import Counter, defaultdict
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+
+from benchmarks.drill.deployment import Deployment, Supervised
+from benchmarks.drill.judge import AILMENTS, Judge
+from tests.support.services import Service
+
+# A round's faults all begin within this time.
+ROUND_SECONDS = 6
+AILING_SECONDS = (0.5, 1.5)
+DOWN_SECONDS = (0.1, 1.0)
+
+
+class Faults:
+    def __init__(self, seed: int, deployment: Deployment, judge: Judge, say: Callable[[str], None]) -> None:
+        self.dealt: Counter[str] = Counter()
+        self._chance = random.Random(f"{seed}:faults")
+        self._deployment, self._judge, self._say = deployment, judge, say
+        # One fault at a time for each target.
+        self._locks: dict[object, threading.Lock] = defaultdict(threading.Lock)
+
+    def deal_round(self) -> None:
+        """Returns once everything is up again."""
+        faults = self._plan()
+        self._chance.shuffle(faults)
+        with ThreadPoolExecutor(len(faults)) as pool:
+            dealing = []
+            for name, target, fault in faults:
+                time.sleep(self._chance.uniform(0.5, 1) * ROUND_SECONDS / len(faults))
+                dealing.append(pool.submit(self._deal, name, self._locks[target], fault))
+        for future in dealing:
+            future.result()
+
+    def _plan(self) -> list[tuple[str, object, Callable[[], None]]]:
+        chance, deployment, judge = self._chance, self._deployment, self._judge
+        faults: list[tuple[str, object, Callable[[], None]]] = [
+            (f"make the judge {ailment}", judge, partial(judge.ail, ailment, chance.uniform(*AILING_SECONDS)))
+            for ailment in AILMENTS
+        ]
+        victims: dict[str, Supervised | Service] = {"kill a web process": chance.choice(deployment.webs)}
+        if deployment.database and deployment.redis:
+            faults.append(("flush Redis", deployment.redis, deployment.redis.flush))
+            victims["kill a worker"] = chance.choice(deployment.workers)
+            victims["restart the database"] = deployment.database
+            victims["restart Redis"] = deployment.redis
+        crashes = [(name, one, partial(_crash, one, chance.uniform(*DOWN_SECONDS))) for name, one in victims.items()]
+        return [*faults, *crashes]
+
+    def _deal(self, name: str, lock: threading.Lock, fault: Callable[[], None]) -> None:
+        with lock:
+            self._say(name)
+            self.dealt[name] += 1
+            fault()
+
+
+def _crash(victim: Supervised | Service, seconds: float) -> None:
+    victim.stop()
+    time.sleep(seconds)
+    victim.start()

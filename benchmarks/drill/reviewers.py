@@ -1,0 +1,102 @@
+"""Reviewers, on the panel's real pages. All of them open each paused run, and they press at the same moment."""
+
+import html
+import random
+import re
+import secrets
+import threading
+from collections.abc import Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+
+import httpx
+
+from benchmarks.drill.witness import Press, Witness
+from reviewer.accounts.people import create_user
+from runs.actors import CONSOLE
+from tests.support.cast import EVIDENCE, Panel
+
+NAMES = ("first", "second", "third")
+RACES_AT_ONCE = 4
+# (the id of a form or button, its choice): how often it is pressed on a hold.
+BUTTONS = {
+    ("decide", "resume"): 55,
+    ("decide", "deny"): 28,
+    ("decide", "abort"): 4,
+    ("steer", "pause"): 5,
+    ("steer", "abort"): 1,
+    ("rerun-all", ""): 7,
+}
+RESULTS = {302: "accepted", 409: "too late"}
+
+
+class Reviewer:
+    def __init__(self, name: str) -> None:
+        session, csrf = Panel(create_user(CONSOLE, name, "reviewer")).session.session_key, secrets.token_hex(16)
+        self.name, self.cookie = name, f"sessionid={session}; csrftoken={csrf}"
+        headers = {**EVIDENCE, "Cookie": self.cookie, "X-CSRFToken": csrf}
+        self._http = httpx.Client(headers=headers, timeout=60, trust_env=False)
+
+    def read(self, url: str) -> str:
+        """Empty while the page cannot be had."""
+        try:
+            response = self._http.get(url)
+        except httpx.TransportError:
+            return ""
+        return "" if response.is_server_error else response.raise_for_status().text
+
+    def press(self, origin: str, page: str, element: str, choice: str) -> Press | None:
+        """None if the page has no such button, or it was not a decision."""
+        found = re.search(rf'<(form|button) id="{element}"(.*?)</\1>', page, re.DOTALL)
+        if not found or f'value="{choice}"' not in found[2]:
+            return None
+        attributes = {name: html.unescape(value) for name, value in re.findall(r'([\w-]+)="([^"]*)"', found[2])}
+        digest = re.search(r'name="digest" value="(\w+)"', found[2])
+        path, data = attributes["hx-post"], {"choice": choice, "digest": digest[1] if digest else ""}
+        try:
+            response = self._http.post(origin + path, data=data, headers={"X-Presence-Token": attributes["data-token"]})
+        except httpx.TransportError:
+            status = 500
+        else:
+            status = response.status_code
+            assert status in (204, *RESULTS) or status >= 500, f"{path} answered {status}: {response.text}"
+        return Press(self.name, path.split("/")[2], choice, RESULTS.get(status, "unknown")) if choice else None
+
+
+class Reviewers:
+    def __init__(self, seed: int, urls: Sequence[str], witness: Witness) -> None:
+        self._seed, self._urls, self._witness = seed, urls, witness
+        self.team = [Reviewer(name) for name in NAMES]
+
+    def work(self, stop: threading.Event) -> None:
+        races: dict[str, Future[None]] = {}
+        visits: dict[str, int] = {}
+        with ThreadPoolExecutor(RACES_AT_ONCE) as pool:
+            while not stop.wait(0.2):
+                for link in [link for link, race in races.items() if race.done()]:
+                    races.pop(link).result()
+                for link, name in self._queue():
+                    if link not in races and len(races) < RACES_AT_ONCE:
+                        visits[link] = visits.get(link, 0) + 1
+                        chance = random.Random(f"{self._seed}:{name}:{link.partition('?')[2]}:{visits[link]}")
+                        races[link] = pool.submit(self._race, link, chance)
+
+    def _queue(self) -> list[tuple[str, str]]:
+        page = next(filter(None, (self.team[0].read(f"{url}/") for url in self._urls)), "")
+        return re.findall(r'class="queue-row"[^>]* href="([^"#]+).*?(run-\d+)', page, re.DOTALL)
+
+    def _race(self, link: str, chance: random.Random) -> None:
+        together = threading.Barrier(len(self.team))
+
+        def take_part(reviewer: Reviewer, origin: str, button: tuple[str, str]) -> Press | None:
+            try:
+                page = reviewer.read(origin + link)
+            finally:
+                together.wait()
+            return reviewer.press(origin, page, *button)
+
+        origins = [self._urls[n % len(self._urls)] for n in range(len(self.team))]
+        # A run with no hold is paused by hand.
+        weights = BUTTONS if "?" in link else {("steer", "resume"): 1}
+        buttons = chance.choices(list(weights), list(weights.values()), k=len(self.team))
+        with ThreadPoolExecutor(len(self.team)) as pool:
+            self._witness.presses.extend([press for press in pool.map(take_part, self.team, origins, buttons) if press])
