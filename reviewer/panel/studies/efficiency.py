@@ -39,7 +39,7 @@ def efficiency(request: Request) -> HttpResponse:
         "trial": trial,
         "judging": judging,
         "others": other_judgings(trial, judging),
-        "url": url,
+        "address": url,
         "work": work,
         "busy": busy(work),
         "reader": reader,

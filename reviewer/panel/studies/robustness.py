@@ -74,7 +74,7 @@ def robustness(request: Request) -> HttpResponse:
         "choices": [(trial.pk, trial_label(trial), trial in trials) for trial in all_trials()],
         "trials": trials,
         "ids": ids,
-        "url": url,
+        "address": url,
         "form": form,
         "work": work,
         "busy": busy(work),
