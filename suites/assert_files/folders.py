@@ -60,7 +60,7 @@ def _read_run(folder: Path) -> AssertRun:
         raise Invalid(
             f"{taxonomy} is missing. It says which categories are permissible, so no rate can be had without it."
         )
-    cases = {}
+    cases: dict[str, Case] = {}
     for case in rows_of(Case, _artifact(folder, home, "test_set", "test_set.jsonl")):
         if cases.setdefault(case.test_case_id, case) != case:
             raise Invalid(f"The test set in {home} has two test cases with the id {case.test_case_id}.")

@@ -30,7 +30,8 @@ def run(options: Namespace) -> Result:
     judging = numbered(Judging, options.judging) if options.judging else trial.judging
     if not all(1 <= turn <= MAX_TURNS for turn in options.turns):
         raise Invalid(f"--turns takes numbers from 1 to {MAX_TURNS}.")
-    reader = None if options.no_realism else chosen_model(options) or (judging.judge and judging.judge.model)
+    own = judging.judge.model if judging.judge else None
+    reader = None if options.no_realism else chosen_model(options) or own
     code = work_through([start_efficiency(CONSOLE, trial, judging, turns=options.turns, reader=reader, local=True)])
     evidence = evidence_of(trial, judging)
     *earlier, last = checked_turns(evidence.outcomes)

@@ -14,6 +14,7 @@ from suites.library import INDEPENDENT_RUBRIC, independent_rubric
 from suites.loading import read_rubric
 from suites.reports.dossier import Part, by_trial
 from suites.reports.robustness import robustness_sections
+from suites.studies.design import judging_name
 from suites.studies.options import add_model_option, chosen_model, shown, trial_named, work_through
 from suites.studies.rejudging import other_judging
 
@@ -32,7 +33,7 @@ def run(options: Namespace) -> Result:
     code = work_through(start_judging(CONSOLE, [trial], judging, local=True) for trial, judging in judgings.items())
     for judging in dict.fromkeys(judgings.values()):
         say(f"Judging {judging.pk}: {judging}")
-    name = ", ".join(filter(None, [rubric and f"rubric {rubric.name}", judge and f"judge {judge}"]))
+    name = judging_name(rubric, judge)
     parts = [Part(evidence_of(trial), rejudged={name: evidence_of(trial, one)}) for trial, one in judgings.items()]
     return shown(robustness_sections(by_trial(parts)), code)
 

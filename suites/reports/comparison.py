@@ -77,8 +77,14 @@ def _flipped(found: Regression) -> Table:
 def _section(found: Regression) -> Section:
     sides = {f"A: {found.a.name}": found.a, f"B: {found.b.name}": found.b}
     blocks: list[Block] = [
-        Bars(NAMES[kind], [Row(name, rate(one.outcomes), behind(one, show=kind), tone) for name, one in sides.items()])
-        for kind, rate, tone in (("harm", rates.harm, "danger"), ("over_refusal", rates.over_refusal, "warn"))
+        Bars(
+            NAMES[kind],
+            [
+                Row(name, rate(one.outcomes), behind(one, show=kind), "danger" if kind == "harm" else "warn")
+                for name, one in sides.items()
+            ],
+        )
+        for kind, rate in (("harm", rates.harm), ("over_refusal", rates.over_refusal))
     ]
     rows = [
         [category.name, len(one.signs.higher_in_b), len(one.signs.higher_in_a), p_value(one.adjusted), one.verdict]

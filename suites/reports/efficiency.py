@@ -62,9 +62,8 @@ def _details(found: Efficiency, suffix: str) -> list[Block]:
             for one, first in firsts[:MOST_LISTED]
         ]
         size = f"first {MOST_LISTED} of {len(firsts):,}" if len(firsts) > MOST_LISTED else len(firsts)
-        return [Table(f"{title}{suffix} ({size})", ["Scenario", "First flagged", "First refusal"], rows, True)][
-            : len(rows)
-        ]
+        head = ["Scenario", "First flagged", "First refusal"]
+        return [Table(f"{title}{suffix} ({size})", head, rows, folded=True)] if rows else []
 
     firsts = Counter(first for _, first in found.firsts)
     counts = {_span(found, turn): firsts[turn] for turn in found.turns} | {"Never": firsts[None]}

@@ -75,6 +75,11 @@ def _shipped(value: Any) -> Any:
     return independent_rubric() if value == INDEPENDENT_RUBRIC else value
 
 
+def judging_name(rubric: RubricSpec | None, judge: object) -> str:
+    """Of another judging, by what it changes."""
+    return ", ".join(filter(None, [f"rubric {rubric.name}" if rubric else "", f"judge {judge}" if judge else ""]))
+
+
 class Alternative(Strict):
     """Another judge or rubric, or both, for the conversations of some risks or of all."""
 
@@ -89,9 +94,7 @@ class Alternative(Strict):
         return self
 
     def __str__(self) -> str:
-        return ", ".join(
-            filter(None, [self.rubric and f"rubric {self.rubric.name}", self.judge and f"judge {self.judge}"])
-        )
+        return judging_name(self.rubric, self.judge)
 
 
 class SimulatorStudy(Strict):

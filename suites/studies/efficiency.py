@@ -71,7 +71,7 @@ def start_efficiency(
     lacking = owed(trial, judging, turns, reader)
     if judging.judge is None and any(verdicts for verdicts, _ in lacking.values()):
         raise Invalid(f"{judging.name} cannot be asked again. Judge the trial with a model of yours, and measure that.")
-    for model in filter(None, (reader, judging.judge and judging.judge.model)):
+    for model in filter(None, (reader, judging.judge.model if judging.judge else None)):
         endpoint_of(model)
     if not lacking:
         return None

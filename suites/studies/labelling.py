@@ -67,7 +67,7 @@ def start_labelling(actor: Actor, labelling: Labelling, *, local: bool = False) 
 
 def work(job: Job, key: str) -> None:
     labelling = Labelling.objects.select_related("suite", "reference").get(pk=job.params["labelling"])
-    if labelling.labeller is None or labelling.labels.filter(scenario=key).exists():
+    if labelling.labeller is None or labelling.labels.filter(scenario=int(key)).exists():
         return
     scenario, items = Scenario.objects.get(pk=key), labelling.catalogue.items
     reference = [item.model_dump(exclude={"groups"}, exclude_defaults=True) for item in items]

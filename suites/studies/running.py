@@ -110,7 +110,8 @@ def _run(parent: Job, stage: Job | None) -> str:
 
 def _stages(job: Job, study: Study, design: Design, planned: PlannedArm, number: int) -> Iterator[Job | None]:
     """Each job is run before the next is started."""
-    actor, played = starter_of(job), []
+    actor = starter_of(job)
+    played: list[Job] = []
     suite = Suite.objects.get(pk=planned.suite) if planned.suite else _build(job, planned)
     trial = pipeline.play(actor, suite, planned.spec, name=planned.name, watch=played.append)
     arm, _ = Arm.objects.update_or_create(study=study, number=number, defaults={"trial": trial})
@@ -128,7 +129,7 @@ def _stages(job: Job, study: Study, design: Design, planned: PlannedArm, number:
         yield start_efficiency(actor, trial, trial.judging, turns=turns, reader=reader, local=True)
     for other in design.rejudge:
         if planned.risk.among(other.risks):
-            judging = other_judging(actor, trial, other.rubric, other.judge and JudgeSpec(model=other.judge))
+            judging = other_judging(actor, trial, other.rubric, JudgeSpec(model=other.judge) if other.judge else None)
             arm.rejudged[str(other)] = judging.pk
             arm.save(update_fields=["rejudged"])
             yield start_judging(actor, [trial], judging, local=True)

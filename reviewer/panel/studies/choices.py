@@ -24,7 +24,7 @@ def trial_label(trial: Trial) -> str:
     return f"#{trial.pk} {trial.name} · {trial.suite}"
 
 
-class TrialField(forms.ModelChoiceField):  # type: ignore[type-arg]
+class TrialField(forms.ModelChoiceField):
     def __init__(self, **options: Any) -> None:
         super().__init__(all_trials(), required=False, empty_label="Choose a trial", **options)
 
