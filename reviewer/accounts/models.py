@@ -131,7 +131,7 @@ class Refusal(models.Model):
     reason = models.CharField(max_length=20, choices=Reason)
     user = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
     key = models.ForeignKey("runs.AgentKey", models.PROTECT, null=True, related_name="+")
-    # These three are empty on the row that counts a flood.
+    # These two are empty on the row that counts a flood.
     address = models.CharField(max_length=45, blank=True)
     route = models.CharField(max_length=100, blank=True)
     run = models.ForeignKey("runs.Run", models.DO_NOTHING, null=True, related_name="+", db_constraint=False)

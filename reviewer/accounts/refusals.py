@@ -21,7 +21,7 @@ from runs.ledger.append import record
 from runs.models import Action, Run
 from runs.text import digest, storable
 
-# For each user, each key and all strangers together. Past it, a minute's attempts are only counted.
+# For each user, each key and all strangers together. Past it, a minute's attempts are only counted by run.
 ROWS_A_MINUTE = 10
 ROWS_KEPT = 50_000
 STRANGERS = Q(user=None, key=None)
@@ -37,7 +37,8 @@ class Attempt:
     run_id: int | None = None
 
     def in_flood(self) -> "Attempt":
-        return replace(self, address="", route="", run_id=None)
+        """Keeps the run, or noise on other runs could hide an attempt on this one."""
+        return replace(self, address="", route="")
 
     def fingerprint(self, at: datetime) -> str:
         return digest([_minute(at).isoformat(), asdict(self)])
@@ -73,9 +74,8 @@ def bearer(request: HttpRequest) -> str:
 
 def count(attempt: Attempt, at: datetime) -> None:
     if not _rows(attempt, at).exists():
-        # Attempts on a run have an allowance of their own, so that noise elsewhere cannot hide them.
         own = Refusal.objects.filter(minute=_minute(at), user=attempt.user_id, key=attempt.key_id, count__gt=0)
-        if own.filter(run__isnull=attempt.run_id is None).count() >= ROWS_A_MINUTE:
+        if own[:ROWS_A_MINUTE].count() == ROWS_A_MINUTE:
             attempt = attempt.in_flood()
         row = Refusal(fingerprint=attempt.fingerprint(at), minute=_minute(at), **asdict(attempt))
         Refusal.objects.bulk_create([row], ignore_conflicts=True)

@@ -75,5 +75,7 @@ def test_behind_an_https_proxy(server, human, admin, api, tmp_path):
     plain = httpx.get(f"{server.url}/signin/", headers={"X-Forwarded-Proto": "http"}, verify=False)
     assert plain.headers["Location"] == f"{public}/signin/"
     assert httpx.get(f"{server.url}/signin/", headers={"Host": "example.com"}, verify=False).status_code == 400
+    # Set for Playwright's sake, and not by the product.
+    server.env.pop("DJANGO_ALLOW_ASYNC_UNSAFE", None)
     checked = server.manage("check", "--deploy", "--fail-level", "WARNING")
     assert re.search(r"no issues \(0 silenced\)", checked.stdout), checked.stderr

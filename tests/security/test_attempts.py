@@ -170,6 +170,7 @@ def outcome(hold):
         hold.refresh_from_db()
         return "resumes" if hold.status == "allowed" else refusal and refusal.reason
 
+    print("Waiting for the outcome of", hold.run.name)
     return eventually(recorded)
 
 

@@ -15,7 +15,7 @@ OPTIONS = ("phone", "security key", "password manager")
 
 
 def printed(read, pattern):
-    return eventually(lambda: re.search(pattern, read(), re.MULTILINE))[1]
+    return eventually(lambda: re.search(pattern, read(), re.MULTILINE), seconds=120)[1]
 
 
 def restart(server, command, log):

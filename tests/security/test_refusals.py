@@ -90,6 +90,14 @@ def test_a_flood_takes_bounded_space_and_locks_nobody_out(clock, passkey_level, 
     assert hold.status == "allowed"
 
 
+def test_a_flood_elsewhere_does_not_hide_an_attempt_on_a_run(clock, auditor, ask, hold):
+    panel = Panel(auditor)
+    for number in range(refusals.ROWS_A_MINUTE):
+        panel.post(f"/runs/{ask(run=f'decoy-{number}').run_id}/steer/")
+    panel.post(*decision(hold))
+    assert "1 refused attempt" in panel.get(f"/runs/{hold.run_id}/refusals/").text
+
+
 def test_old_rows_go_once_chained_and_strangers_cannot_push_out_the_rest(clock, reviewer, monkeypatch):
     monkeypatch.setattr(refusals, "ROWS_KEPT", 2)
     refusals.count(refusals.Attempt(Reason.TOKEN, user_id=reviewer.pk), timezone.now())
