@@ -105,6 +105,11 @@ def too_few_verdicts(trial: Trial) -> bool:
     return unfinished(trial).count() > trial.spec.max_unjudged * trial.conversations.count()
 
 
+def stopped_at_cap(trial: Trial) -> bool:
+    """One that failed on its last allowed call was not stopped."""
+    return trial.calls >= trial.max_calls and trial.job is not None and trial.job.status == Job.Status.CANCELLED
+
+
 def errors_of(job: Job | None, most: int = 3) -> list[str]:
     """The commonest reasons why its items failed."""
     failed = job.items.filter(status=JobItem.Status.FAILED) if job else ()

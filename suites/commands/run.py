@@ -116,7 +116,7 @@ def _report(trial: Trial, folder: Path) -> Result:
     if tally.unjudged:
         lines += ["", f"{tally.unjudged:,} of {tally.total:,} conversations have no verdict: {tally}."]
         lines += [f"  {error}" for error in trials.errors_of(trial.job)]
-        capped = trial.calls >= trial.max_calls
+        capped = trials.stopped_at_cap(trial)
         lines.append("It stopped at its cap. Raise --max-calls to go on." if capped else "Run it again to retry them.")
     lines += ["", f"Trial {trial.pk} has made {trial.calls:,} calls. Report: {report}"]
     data = {

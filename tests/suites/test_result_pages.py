@@ -16,6 +16,7 @@ from suites.judgings import judging_for, start_judging
 from suites.models import ConversationLabel, Scenario, Trial
 from suites.roles import judge_for
 from tests.support.cast import RISKY, Panel, actor
+from tests.support.scripted import Fail
 from tests.support.suite_world import spec_for
 
 BUTTON = "Make a regression scenario"
@@ -100,6 +101,14 @@ def test_a_trial_at_its_cap_says_so_and_goes_on_only_under_a_higher_one(admin, p
     assert [panel.post(url, {"max_calls": cap}).status_code for cap in ("many", 3, 4)] == [422, 409, 302]
     run_here(Trial.objects.get().job)
     assert panel.get(trial.get_absolute_url()).context["tally"].unjudged == 0
+
+
+def test_a_failure_on_the_last_allowed_call_is_not_blamed_on_the_cap(admin, provider, world):
+    world.judge = lambda request: Fail(400)
+    trial = pipeline.complete(CONSOLE, spec_for(provider, count=1, turns=1, max_calls=2), yes=True)
+    page = Panel(admin).get(trial.get_absolute_url())
+    assert "at its cap" not in page.text
+    assert page.context["next_cap"] > trial.calls == 2
 
 
 def test_the_samples_gate_table_links_to_its_conversations(project, auditor):

@@ -66,12 +66,12 @@ def trial(request: Request, pk: int) -> HttpResponse:
         "judgings": Judging.objects.filter(pk__in=used).select_related("rubric").order_by("pk"),
     }
     if not shown.imported and all(job.stalled and job.local for job in running):
-        capped = shown.calls >= shown.max_calls
+        used_up = shown.calls >= shown.max_calls
         context |= {
             "unfinished": trials.unfinished(shown).count(),
             "errors": trials.errors_of(shown.job),
-            "capped": capped,
-            "next_cap": shown.calls + estimate(shown.spec, shown.suite).most if capped else shown.max_calls,
+            "capped": trials.stopped_at_cap(shown),
+            "next_cap": shown.calls + estimate(shown.spec, shown.suite).most if used_up else shown.max_calls,
         }
     return render(request, "suites/trial.html", context)
 
