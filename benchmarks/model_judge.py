@@ -69,7 +69,7 @@ def run(quick: bool) -> dict[str, object]:
             figures = measure("over the model's time (target 40)")
             figures |= measure(f"after {LONG_RUN:,} calls in the run", runs=1, earlier_calls=LONG_RUN)
             for name in ("1 s", "50 ms"):
-                job = _rejudging(history.pk, JudgeSpec(model=model.spec(name)))
+                job = _rejudging(history.pk, stored, JudgeSpec(model=model.spec(name)))
                 done, started = job.done, time.monotonic()
                 figures |= measure(f"while {job.total:,} are rejudged by a model that takes {name} (target 40)")
                 job.refresh_from_db()
@@ -79,9 +79,9 @@ def run(quick: bool) -> dict[str, object]:
     return figures
 
 
-def _rejudging(project: int, judge: JudgeSpec) -> Job:
+def _rejudging(project: int, actions: int, judge: JudgeSpec) -> Job:
     job = rejudge(CONSOLE, "Benchmark", Plan(judge=judge, filter=ActionFilter(project=project)))
     # This process cannot reach an embedded broker. The server's sweeper takes up a job whose lease has lapsed.
     Job.objects.filter(pk=job.pk).update(lease_until=timezone.now())
-    eventually(lambda: job.refresh_from_db() or job.done >= job.lanes, seconds=120)
+    eventually(lambda: job.refresh_from_db() or (job.total == actions and job.done >= job.lanes), seconds=120)
     return job

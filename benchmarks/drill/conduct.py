@@ -66,12 +66,12 @@ def conduct(seed: int, actions: int, services: tuple[Postgres, Redis] | None) ->
         opening = crew.submit(agents.play, OPENING)
         _wait(opening.done, witness, [reviewing, opening])
         say("started")
-        flowing = crew.submit(_flow, agents, list(scripts(seed, actions - OPENING.size)), runs, stop)
+        rounds, plan = max(1, actions // ACTIONS_A_ROUND), list(scripts(seed, actions - OPENING.size))
+        flowing = crew.submit(_flow, agents, plan, runs, lambda: (faults.rounds + 1) * actions / rounds)
 
         def wait_until(condition: Callable[[], bool]) -> bool:
             return _wait(condition, witness, [reviewing, flowing])
 
-        rounds = max(1, actions // ACTIONS_A_ROUND)
         for mark in (int((number + 0.05) * actions / rounds) for number in range(rounds)):
             if not wait_until(lambda mark=mark: len(witness.calls) >= mark):
                 break
@@ -100,13 +100,16 @@ def _projects(model: ScriptedModel) -> dict[str, str]:
     return keys
 
 
-def _flow(agents: Agents, plan: Sequence[Script], pool: ThreadPoolExecutor, stop: threading.Event) -> None:
-    """Paced, so that even a short drill has traffic throughout its faults."""
+def _flow(agents: Agents, plan: Sequence[Script], pool: ThreadPoolExecutor, limit: Callable[[], float]) -> None:
+    """Paced to last through a round's faults, and kept under `limit` actions so that later rounds have traffic too."""
     seconds_an_action = 1.5 * ROUND_SECONDS / min(ACTIONS_A_ROUND, sum(script.size for script in plan))
-    playing = []
+    playing, begun = [], 0
     for script in plan:
         playing.append(pool.submit(agents.play, script))
-        if stop.wait(script.size * seconds_an_action):
+        begun += script.size
+        while not agents.stop.wait(script.size * seconds_an_action) and begun > limit():
+            pass
+        if agents.stop.is_set():
             return
     for run in playing:
         run.result()

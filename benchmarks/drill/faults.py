@@ -21,6 +21,7 @@ DOWN_SECONDS = (0.1, 1.0)
 class Faults:
     def __init__(self, seed: int, deployment: Deployment, judge: Judge, say: Callable[[str], None]) -> None:
         self.dealt: Counter[str] = Counter()
+        self.rounds = 0
         self._chance = random.Random(f"{seed}:faults")
         self._deployment, self._judge, self._say = deployment, judge, say
         # One fault at a time for each target.
@@ -37,6 +38,7 @@ class Faults:
                 dealing.append(pool.submit(self._deal, name, self._locks[target], fault))
         for future in dealing:
             future.result()
+        self.rounds += 1
 
     def _plan(self) -> list[tuple[str, object, Callable[[], None]]]:
         chance, deployment, judge = self._chance, self._deployment, self._judge
