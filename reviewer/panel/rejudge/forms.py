@@ -3,7 +3,6 @@ from django.http import QueryDict
 
 from reviewer.panel.filters import ActionFilterForm
 from reviewer.panel.judge_form import JudgeForm
-from runs.calibration.filters import ActionFilter
 from runs.errors import Invalid
 from runs.gate.rerun import Plan
 from runs.judging.spec import JudgeSpec
@@ -42,13 +41,3 @@ class PlanForms:
                 raise Invalid(f"{form[name].label}: {errors[0]}" if name in form.fields else str(errors[0]))
         rubric = self.choice.cleaned_data["rubric"]
         return Plan(judge=self.judge.spec if other else None, rubric=rubric and rubric.pk, filter=chosen)
-
-
-def describe(chosen: ActionFilter) -> str:
-    """Such as "Live actions: project default, tool bash"."""
-    terms = chosen.model_dump(exclude_defaults=True, exclude={"origin"})
-    if chosen.project:
-        terms["project"] = Project.objects.get(pk=chosen.project).name
-    said = ", ".join(f"{name.replace('_', ' ')} {value}" for name, value in terms.items())
-    origin = {"live": "Live", "import": "Imported", "trial": "Trial"}[chosen.origin]
-    return f"{origin} actions: {said}" if said else f"All {origin.lower()} actions"

@@ -7,14 +7,14 @@ from django.shortcuts import redirect, render
 from reviewer.accounts.access import ADMINS, DECIDERS, Request, allow
 from reviewer.accounts.presence import signed
 from reviewer.panel.paging import page_of
-from reviewer.panel.rejudge.forms import PlanForms, describe
+from reviewer.panel.rejudge.forms import PlanForms
 from runs.calibration.estimate import estimate
 from runs.errors import Conflict, Invalid
 from runs.gate import rerun
 from runs.gate.outage import rejudge_holds
 from runs.gate.rerun import Plan
 from runs.judging.check import JudgeCheck, check_judge
-from runs.models import Job
+from runs.models import Job, Project
 
 
 @allow(ADMINS, write=ADMINS)
@@ -61,4 +61,4 @@ def _start(request: Request, plan: Plan) -> Job:
     assert plan.filter
     # Transcripts would go to an address that no signed policy names.
     actor = signed(request, plan.subject, "rejudge") if plan.judge and plan.judge.model else request.actor
-    return rerun.rejudge(actor, describe(plan.filter), plan)
+    return rerun.rejudge(actor, plan.filter.describe(dict(Project.objects.values_list("pk", "name"))), plan)
