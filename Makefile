@@ -17,6 +17,7 @@ lint: .venv/dev.stamp
 	$(BIN)/ruff format --check .
 	$(BIN)/lint-imports
 	PAUSEGATE_DATA_DIR=.venv/lint-data $(BIN)/mypy
+	PAUSEGATE_DATA_DIR=.venv/lint-data $(BIN)/python manage.py makemigrations --check --dry-run
 
 bench: .venv/dev.stamp
 	$(BIN)/python -m benchmarks $(ARGS)

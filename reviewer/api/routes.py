@@ -76,7 +76,7 @@ def submit(request: AgentRequest, body: ActionIn) -> JsonResponse:
 
 
 @api.get("/actions/{action_id}", response=gives(AnswerOut), summary="Wait for an action's answer")
-def status(request: AgentRequest, action_id: str, wait: Annotated[float, Query(ge=0)] = 0) -> JsonResponse:  # type: ignore[type-arg]
+def status(request: AgentRequest, action_id: str, wait: Annotated[float, Query(ge=0)] = 0) -> JsonResponse:
     action = gate.own_action(request.auth, _id(action_id))
     body = _answer(action)
     if body["status"] != "pending":

@@ -105,7 +105,8 @@ def _unseen(run: Run, entries: Sequence[Entry]) -> Iterator[tuple[Entry, Event]]
 
 
 def _keep_images(entries: Iterable[Entry]) -> None:
-    images = {image.sha256: image for entry in entries for image in entry.images if image.data}
+    sent = (image for entry in entries for image in entry.images)
+    images = {one.sha256: StoredImage(one.sha256, short(one.media_type, 100), one.data) for one in sent if one.data}
     # In order of hash, so that two runs storing the same images cannot deadlock.
-    if new := [StoredImage(hash, short(image.media_type, 100), image.data) for hash, image in sorted(images.items())]:
-        StoredImage.objects.bulk_create(new, ignore_conflicts=True)
+    if images:
+        StoredImage.objects.bulk_create([images[hash] for hash in sorted(images)], ignore_conflicts=True)

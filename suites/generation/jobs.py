@@ -51,7 +51,7 @@ def start_generation(
         raise OverLimit(f"A suite holds at most {MAX_SCENARIOS:,} scenarios.")
     roles.require(draft.spec, "generator")
     batches = plan(draft, _categories(draft, draft.rubric, category), wanted, topics)
-    params = {"suite": draft.pk, "rubric": draft.rubric_id, "request": request}
+    params: dict[str, object] = {"suite": draft.pk, "rubric": draft.rubric_id, "request": request}
     params["batches"] = [batch.model_dump() for batch in batches]
     keys = [RETELLING] if draft.spec.generator == "narrative" and not draft.narrative else map(str, range(len(batches)))
     title = f"Generating {wanted:,} scenario{'s' * (wanted != 1)} for {draft}"

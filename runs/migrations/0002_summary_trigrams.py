@@ -2,7 +2,9 @@
 
 import logging
 
+from django.apps.registry import Apps
 from django.db import DatabaseError, migrations, transaction
+from django.db.backends.base.schema import BaseDatabaseSchemaEditor
 
 # A short pending list keeps its flush, which some insert must pay for, to a few milliseconds.
 CREATE = """
@@ -11,7 +13,7 @@ CREATE = """
 """
 
 
-def create(apps, editor):
+def create(apps: Apps, editor: BaseDatabaseSchemaEditor) -> None:
     if editor.connection.vendor != "postgresql":
         return
     try:
@@ -22,10 +24,10 @@ def create(apps, editor):
         logging.getLogger(__name__).warning("Text search will work without an index: see docs/auditors.md. %s", error)
 
 
-def drop(apps, editor):
+def drop(apps: Apps, editor: BaseDatabaseSchemaEditor) -> None:
     editor.execute("DROP INDEX IF EXISTS action_summary_trigrams")
 
 
 class Migration(migrations.Migration):
-    dependencies = [("runs", "0004_audit_indexes_and_spend")]
+    dependencies = [("runs", "0001_initial")]
     operations = [migrations.RunPython(create, drop)]
