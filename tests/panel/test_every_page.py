@@ -8,6 +8,7 @@ from axe_playwright_python.sync_playwright import Axe
 from django.urls import resolve
 
 from tests.support.demo import demo, enter
+from tests.support.processes import eventually
 
 DOWNLOADS = ("export", "checkpoint", "report", "image")
 # Pages that the walk must reach, so that it cannot pass by finding nothing.
@@ -35,7 +36,7 @@ def walk(page):
     while waiting:
         assert page.goto(waiting.popleft()).ok, page.url
         yield resolve(urlsplit(page.url).path).url_name
-        for link in page.eval_on_selector_all("a[href^='/']:not([download])", "links => links.map(link => link.href)"):
+        for link in page.locator("a[href^='/']").evaluate_all("all => all.map(a => a.getAttribute('href'))"):
             name = resolve(urlsplit(link).path).url_name
             if name not in seen and not name.endswith(DOWNLOADS):
                 seen.add(name)
@@ -46,6 +47,8 @@ def walk(page):
 def test_no_page_has_a_serious_accessibility_fault_or_outgrows_a_phone(browser, tmp_path):
     with demo(tmp_path) as server:
         page = enter(browser, server)
+        # The sample studies are the last thing that the demo makes.
+        eventually(lambda: "/robustness/" in page.request.get("/studies/").text(), seconds=120)
         found = {name: list(faults(page)) for name in walk(page)}
         page.context.clear_cookies()
         page.goto("/")

@@ -106,4 +106,6 @@ class Forwarder:
                     writer.write(re.sub(rb"(?<=\r\n)Host: [^\r]+", self.headers, data) if self.headers else data)
                     await writer.drain()
         finally:
-            writer.close()
+            # A page that reconnects as the forwarder stops leaves a pipe that outlives the loop.
+            if not self.loop.is_closed():
+                writer.close()
