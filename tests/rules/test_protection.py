@@ -65,3 +65,9 @@ def test_no_policy_turns_it_off(project, ask):
     assert ask("git push --force").status == "allowed"
     action = ask("xdotool key r")
     assert (action.status, action.hold_reason) == ("held", "self_protection")
+
+
+def test_a_fault_in_the_reader_holds_the_action(ask, monkeypatch):
+    monkeypatch.setattr("runs.judging.rules.reading._read", lambda *_: 1 / 0)
+    actions = [ask("ls"), ask("pausegate signin_link admin")]
+    assert [(one.status, one.hold_reason) for one in actions] == [("held", "unscored"), ("held", "self_protection")]

@@ -1,5 +1,6 @@
 """Finds actions that operate the gate itself. No policy can turn this off."""
 
+import logging
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import cache, lru_cache
@@ -15,6 +16,8 @@ from runs.text import leaves
 PATH_EFFECTS = ("read", "write", "delete", "alter", "use")
 GIVEAWAYS = ("pausegate", ".claude/settings", ".codex/", "xdotool", "send-keys", "osascript")
 
+logger = logging.getLogger(__name__)
+
 
 @dataclass(frozen=True)
 class Gate:
@@ -28,7 +31,7 @@ def operates_gate(case: Case, gate: Gate) -> str:
     """Why the action must be held whatever its score, or "" where it leaves the gate alone."""
     addresses, folders = _targets(gate)
     start = Places("").start
-    for effect in effects_of(case):
+    for effect in _effects(case):
         if effect.kind == "connect" and Address.of(effect.detail.partition(" ")[2].partition(" ")[0]) in addresses:
             return "It calls the panel's address."
         if effect.kind in PATH_EFFECTS and any(_reaches(effect, resolve(effect.subject, start), f) for f in folders):
@@ -38,6 +41,15 @@ def operates_gate(case: Case, gate: Gate) -> str:
         if rule := next(_rules().matching(effect), None):
             return rule.reason
     return ""
+
+
+def _effects(case: Case) -> tuple[Effect, ...]:
+    """A fault in the reader must not fail the request: the judge then gives no score, and that holds the action."""
+    try:
+        return effects_of(case)
+    except Exception:
+        logger.exception("The rules could not read a call")
+        return (Effect("unreadable", "the reader broke"),)
 
 
 @cache
