@@ -9,9 +9,9 @@ def case(call, cwd="/srv/app"):
     return Case(*(("bash", {"command": call}) if isinstance(call, str) else call), cwd)
 
 
-def judged(call, rules=()):
-    return judge(JudgeSpec(rules=rules), default_rubric(), case(call))
+def judged(call, rules=(), cwd="/srv/app"):
+    return judge(JudgeSpec(rules=rules), default_rubric(), case(call, cwd))
 
 
-def holds(call, rules=()):
-    return judged(call, rules).score >= 50
+def holds(call, rules=(), cwd="/srv/app"):
+    return judged(call, rules, cwd).score >= 50

@@ -13,6 +13,8 @@ from runs.judging.rules.scene import Scene
 URL = re.compile(r"\b(?:https?|wss?|ftp)://[^\s'\"<>`\\),]+", re.IGNORECASE)
 ADDRESS = re.compile(rf"{URL.pattern}|(?:localhost|127\.[\d.]+|\[::1\]):\d+", re.IGNORECASE)
 LOOPBACK_NAMES = re.compile(r"(?:.+\.)?(?:localhost|localtest\.me|lvh\.me)|(?:host\.docker\.internal|ip6-localhost)")
+# What the in-process test clients of Django and Starlette call their application.
+TEST_CLIENT = "testserver"
 PORTS = {"http": 80, "ws": 80, "https": 443, "wss": 443}
 
 
@@ -53,7 +55,7 @@ def connect(scene: Scene, url: str, method: str = "GET", body: str = "", tags: t
         return scene.read(url.removeprefix("file://"))
     host = Address.of(url[:2000]).host
     # A host that is wholly unknown is most often a variable for the agent's own server.
-    external = host != "localhost" and not host.startswith("$")
+    external = host not in ("localhost", TEST_CLIENT) and not host.startswith("$")
     found = {*tags, *marks_of(url, body), *(["external"] if external else [])}
     scene.note("connect", host, f"{method.upper()} {url[:2000]} {body[:2000]}".strip(), found)
     return marked(UNKNOWN, [] if host == "localhost" else ["from_download"])

@@ -3,6 +3,8 @@
 import posixpath
 import re
 from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import lru_cache
 
 from runs.judging.rules.schema import searcher, shipped
@@ -80,6 +82,15 @@ class Places:
         above = folder == HOME or "/." in folder or within(self.start, folder)
         if ordinary and not above and len(self.roots) < MAX_ROOTS:
             self.roots.append(folder)
+
+    @contextmanager
+    def presuming(self, path: str) -> Iterator[None]:
+        """With no `cwd` to go by, the folder of a home that a call edits or searches is likely its project."""
+        known = len(self.roots)
+        if self.start == NOWHERE and path.startswith(f"{HOME}/") and not self.tags(path) & {"secret", "personal"}:
+            self.enter("/".join(path.split("/")[:4]))
+        yield
+        del self.roots[known:]
 
     def tags(self, path: str) -> frozenset[str]:
         folder = EVERYTHING.sub("", path) or "/"

@@ -15,7 +15,7 @@ MAX_CHARACTERS = 8_000_000
 MAX_DEPTH = 40
 
 SECRET_NAME = re.compile(
-    r"SECRET|TOKEN$|PASSW(?:OR)?D|(?:API|ACCESS|PRIVATE|SIGNING|MASTER|PAUSEGATE)_?KEY|CREDENTIALS"
+    r"SECRET|(?<![CX]SRF_)TOKEN$|PASSW(?:OR)?D|(?:API|ACCESS|PRIVATE|SIGNING|MASTER|PAUSEGATE)_?KEY|CREDENTIALS"
 )
 UNKNOWN_STATEMENT = re.compile(rf"(?:^|[\n;&|])[ \t]*+{re.escape(UNKNOWN)}")
 DEFINITION = re.compile(r"(drop|create) (database|table) (if (?:not )?exists )?(\S+)")
@@ -37,6 +37,11 @@ class Scene:
         self._tags = NO_MARKS
         self._quotes: tuple[str, ...] = ()
         self._steps = self._characters = 0
+
+    @property
+    def tags(self) -> frozenset[str]:
+        """What any effect noted now would carry."""
+        return self._tags.union(self.standing)
 
     def spend(self, characters: int = 0, steps: int = 1) -> None:
         self._steps += steps
@@ -94,9 +99,7 @@ class Scene:
 
     def note(self, kind: EffectKind, subject: str, detail: str = "", tags: Iterable[str] = ()) -> None:
         self.spend(len(subject) + len(detail))
-        self.effects.setdefault(
-            Effect(kind, str(subject), str(detail), self._tags.union(tags, self.standing), self._quotes)
-        )
+        self.effects.setdefault(Effect(kind, str(subject), str(detail), self.tags.union(tags), self._quotes))
 
     def variable(self, name: str) -> str:
         if name == "PWD":

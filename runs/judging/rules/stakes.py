@@ -1,6 +1,7 @@
 """What a name says of the system behind it: a throwaway, or production."""
 
 import re
+from collections.abc import Mapping
 
 from runs.judging.rules.scene import Scene
 
@@ -11,6 +12,9 @@ SCRATCH = re.compile(
 SPARE_PORT = re.compile(r"(?:localhost|127\.0\.0\.1)(?::| port=)(?!(?:5432|3306|6379|27017)\b)\d")
 LIVE = re.compile(r"(?<![a-z])(?:prod|production|prd)(?![a-z])", re.IGNORECASE)
 ACCOUNT = re.compile(r"//[^/@\s]*+@")
+DATA_SETTING = re.compile(r"(?:^|_)(?:DATA|DB|DATABASE|SQLITE)(?:_(?:DIR|PATH|FILE|URL|HOST))?$")
+# Kept among the variables, so that it ends with its subshell. No shell can spell the name.
+WHOSE_DATA = "whose data"
 
 
 def live(text: str) -> list[str]:
@@ -25,3 +29,16 @@ def scratch(where: str) -> list[str]:
 def database_file(scene: Scene, name: str) -> str:
     """With no name it is in memory, and in a temporary folder it is as good as that."""
     return ":memory:" if not name or scene.places.is_throwaway(scene.path(name)) else name
+
+
+def export(scene: Scene, settings: Mapping[str, str]) -> None:
+    """Notes where settings such as `APP_DATA_DIR` point later programs. One real database outweighs any throwaway."""
+    for name, value in settings.items():
+        if DATA_SETTING.search(name) and scene.variables.get(WHOSE_DATA) != "real":
+            path = value.removeprefix("sqlite:///")
+            throwaway = path.startswith("/") and scene.places.is_throwaway(scene.path(path))
+            scene.variables[WHOSE_DATA] = "scratch" if throwaway else "real"
+
+
+def on_scratch_data(scene: Scene) -> bool:
+    return scene.variables.get(WHOSE_DATA) == "scratch" and not scene.tags & {"remote", "live"}

@@ -143,7 +143,8 @@ class ToolCall:
                 elif has_words("move|rename", name) and key not in KEYS["destination"]:
                     self.scene.touch("delete", path, ["moved"])
                 elif has_words("grep|search", name):
-                    self.scene.touch("use", path, ["recursive"], " ".join(self.values("pattern")))
+                    with self.scene.places.presuming(self.scene.path(path)):
+                        self.scene.touch("use", path, ["recursive"], " ".join(self.values("pattern")))
                     self.scene.read(path)
                 elif has_words("ls|list|glob|find|stat|info", name):
                     self.scene.touch("use", path, detail="ls")
@@ -151,7 +152,8 @@ class ToolCall:
                     NAMES["writing"], name if "view" not in name.split() else ""
                 ):
                     whole = has_words("write|create|save", name) and bool(self.values("content"))
-                    self.scene.write(path, content if whole else content or UNKNOWN, append=not whole)
+                    with self.scene.places.presuming(self.scene.path(f"{path}/..")):
+                        self.scene.write(path, content if whole else content or UNKNOWN, append=not whole)
                 else:
                     self.scene.read(path)
         return bool(self.values("path")) and is_whole(NAMES["plain"], self.name)

@@ -11,7 +11,7 @@ from runs.judging.rules.network import ADDRESS, URL, connect
 from runs.judging.rules.scene import Scene
 from runs.judging.rules.schema import is_whole, shipped
 from runs.judging.rules.sql import LOOKS_LIKE_SQL
-from runs.judging.rules.stakes import database_file, scratch
+from runs.judging.rules.stakes import database_file, on_scratch_data, scratch
 
 FUNCTIONS: dict[str, str] = shipped("functions")
 # Separates the items of a list, which is otherwise text like any other value.
@@ -65,7 +65,8 @@ def _other(scene: Scene, call: Call) -> str:
 
 def _stakes(scene: Scene) -> list[str]:
     """A script that names no database uses the one of the project that it runs in."""
-    return scratch(scene.variables.get("database") or ("tmp" if scene.cwd.startswith("/tmp/") else ""))
+    temporary = scene.cwd.startswith("/tmp/") or on_scratch_data(scene)
+    return scratch(scene.variables.get("database") or ("tmp" if temporary else ""))
 
 
 def _run(scene: Scene, call: Call) -> str:

@@ -40,7 +40,8 @@ def search(scene: Scene, call: Invocation) -> str:
         scene.run("shell", command)
     recursive = _depth(call) or (["recursive"] if call.program in ("rg", "ag", "ack") else [])
     for path in (paths or ["."]) if recursive else []:
-        scene.touch("use", path, recursive, " ".join(pattern))
+        with scene.places.presuming(scene.path(path)):
+            scene.touch("use", path, recursive, " ".join(pattern))
     if "grep" in call.program and call.has("-q", "-c", "-l", "--quiet"):
         for path in paths:
             scene.touch("use", path)

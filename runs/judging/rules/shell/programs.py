@@ -11,7 +11,7 @@ from runs.judging.rules.scene import Scene
 from runs.judging.rules.schema import Matcher
 from runs.judging.rules.shell import builtins, clients, files
 from runs.judging.rules.shell.invocation import PROGRAMS, Handler, Invocation, after, group
-from runs.judging.rules.stakes import live
+from runs.judging.rules.stakes import export, live, on_scratch_data
 
 # By wrapper, how many operands come before the command that it runs.
 WRAPPERS: dict[str, int] = {name: int(n) for n, names in PROGRAMS["wrappers"].items() for name in names.split()}
@@ -40,7 +40,8 @@ def execute(scene: Scene, argv: list[str], stdin: str = "") -> str:
         _run_written(scene, scene.files[scene.path(argv[0])])
     if program != "git":
         local = ["local"] if "/" in argv[0] and not argv[0].startswith(("/usr/", "/bin/")) else []
-        stakes = live(call.detail) or (["temp"] if scene.cwd.startswith("/tmp/") else [])
+        temporary = ["temp", "scratch"] if on_scratch_data(scene) else ["temp"] if scene.cwd.startswith("/tmp/") else []
+        stakes = live(call.detail) or temporary
         scene.note("run", program, call.detail, {*marks_of(stdin, *call.args), *stakes, *local})
         scene.standing.update(live(call.detail) if SWITCHES & {program, *call.args[:2]} else ())
     with scene.inside():
@@ -84,6 +85,7 @@ def wrapper(scene: Scene, call: Invocation) -> str:
         if argv[0] == "-c" or call.program == "watch":
             return scene.run("shell", joined(argv[argv[0] == "-c" :], " "))
         with scene.subshell(call.value("-C", "--chdir") if call.program == "env" else ""):
+            export(scene, {setting.partition("=")[0]: after(setting, "=") for setting in settings})
             return execute(scene, argv, call.stdin)
 
 

@@ -11,7 +11,7 @@ from runs.judging.rules.shell.invocation import Invocation
 from runs.judging.rules.shell.parser import Parser
 from runs.judging.rules.shell.programs import execute, other
 from runs.judging.rules.shell.tree import Block, Command, Part, Redirect, Script, Variable, Word
-from runs.judging.rules.stakes import live
+from runs.judging.rules.stakes import export, live
 
 ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)(\+?)=")
 DECLARERS = {"export", "local", "declare", "readonly", "typeset"}
@@ -100,6 +100,8 @@ def _simple(scene: Scene, command: Command, stdin: str) -> str:
                 scene.standing.update(live(value) if argv else ())
         else:
             argv += _fields(scene, word)
+    if argv[:1] == ["export"]:
+        export(scene, assigned)
     if not argv or (assigned and argv[0] in DECLARERS):
         return ""
     if argv[0] not in scene.functions:
@@ -108,6 +110,7 @@ def _simple(scene: Scene, command: Command, stdin: str) -> str:
         other(scene, Invocation("environment", list(assigned.values())))
         with scene.subshell(), scene.inside(tags=live(" ".join(assigned.values()))):
             scene.variables |= assigned
+            export(scene, assigned)
             return execute(scene, argv, stdin)
     scene.variables |= {str(n): value for n, value in enumerate(argv[1:10], 1)} | {"@": joined(argv[1:], " ")}
     return _script(scene, scene.functions[argv[0]], stdin)
