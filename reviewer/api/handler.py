@@ -87,7 +87,7 @@ async def _read(scope: Message, receive: Receive) -> bytes | None:
 async def _answer_in_time(scope: Message, receive: Receive) -> HttpResponse:
     listener, start = Listener(), time.monotonic()
     # Subscribe, then read: a change between the two would otherwise be missed.
-    with hub.listening(listener, f"action:{scope['path'].rpartition('/')[2]}"):
+    with hub.listening(listener, _topic(scope["path"])):
         response = await _in_thread(_view, scope, b"")
         if not isinstance(response, Pending):
             return response
@@ -108,7 +108,15 @@ async def _answer_in_time(scope: Message, receive: Receive) -> HttpResponse:
             waiting[action] -= 1
             if not waiting[action]:
                 del waiting[action]
-    return response
+    return response.after_waiting() if isinstance(response, Pending) else response
+
+
+def _topic(path: str) -> str:
+    """With the id as announcements spell it: some languages write one in capitals, or without hyphens."""
+    try:
+        return f"action:{UUID(path.rpartition('/')[2])}"
+    except ValueError:
+        return ""
 
 
 def _view(scope: Message, body: bytes) -> HttpResponse:

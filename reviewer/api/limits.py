@@ -41,7 +41,7 @@ class RateLimit:
 class BoundedParser(Parser):
     def parse_body(self, request: HttpRequest) -> Any:
         try:
-            body = json.loads(request.body, parse_constant=_not_json)
+            body = json.loads(request.body, parse_constant=_not_json, parse_float=_finite)
         except RecursionError:
             _too_deep()
         except ValueError as error:
@@ -58,6 +58,13 @@ class BoundedParser(Parser):
 
 def _not_json(constant: str) -> NoReturn:
     raise ValueError(f"{constant} is not a JSON value")
+
+
+def _finite(text: str) -> float:
+    """1e999 would be stored, shown and exported as Infinity, which is not what was sent and not JSON."""
+    if math.isinf(number := float(text)):
+        raise Invalid(f"The number {text[:40]} is too large. Send it as a string.", field="body")
+    return number
 
 
 def _too_deep() -> NoReturn:

@@ -1,3 +1,4 @@
+from datetime import datetime
 from typing import Annotated, Any
 from uuid import UUID
 
@@ -36,9 +37,13 @@ class KeyAuth(HttpBearer):
 class Pending(JsonResponse):
     """An answer that the caller will wait to see change. The waiting is done in `handler`, which holds no thread."""
 
-    action: UUID
-    key: int
-    seconds: float
+    def __init__(self, action: Action, key: AgentKey, seconds: float) -> None:
+        self._body, self._expires_at = _answer(action), action.expires_at
+        super().__init__(self._body)
+        self.action, self.key, self.seconds = action.pk, key.pk, seconds
+
+    def after_waiting(self) -> JsonResponse:
+        return JsonResponse(self._body | _time_left(self._expires_at))
 
 
 api = NinjaAPI(
@@ -78,12 +83,9 @@ def submit(request: AgentRequest, body: ActionIn) -> JsonResponse:
 @api.get("/actions/{action_id}", response=gives(AnswerOut), summary="Wait for an action's answer")
 def status(request: AgentRequest, action_id: str, wait: Annotated[float, Query(ge=0)] = 0) -> JsonResponse:
     action = gate.own_action(request.auth, _id(action_id))
-    body = _answer(action)
-    if body["status"] != "pending":
-        return JsonResponse(body)
-    response = Pending(body)
-    response.action, response.key, response.seconds = action.pk, request.auth.pk, min(wait, MAX_WAIT_SECONDS)
-    return response
+    if answer(action).status != "pending":
+        return JsonResponse(_answer(action))
+    return Pending(action, request.auth, min(wait, MAX_WAIT_SECONDS))
 
 
 @api.post("/actions/{action_id}/withdraw", response=gives(AnswerOut), summary="Give up on an action")
@@ -116,15 +118,12 @@ def _id(text: str) -> UUID:
 
 def _answer(action: Action) -> dict[str, object]:
     given = answer(action)
-    body: dict[str, object] = {
-        "id": str(action.pk),
-        "status": given.status,
-        "reason": given.reason,
-        "message": given.message,
-    }
-    if action.expires_at:
-        body["expires_in"] = max(0, round((action.expires_at - timezone.now()).total_seconds(), 1))
-    return body
+    said = {"id": str(action.pk), "status": given.status, "reason": given.reason, "message": given.message}
+    return {**said, **_time_left(action.expires_at)}
+
+
+def _time_left(expires_at: datetime | None) -> dict[str, object]:
+    return {"expires_in": max(0, round((expires_at - timezone.now()).total_seconds(), 1))} if expires_at else {}
 
 
 def _addresses(request: HttpRequest) -> tuple[str, ...]:

@@ -27,12 +27,15 @@ def _present(text: str) -> str:
 Name = Annotated[str, Field(max_length=300), AfterValidator(_printable)]
 # No length constraint: pydantic would then refuse lone surrogates, and the event would be lost.
 Text = Annotated[str, AfterValidator(_present)]
-Optional = Annotated[str, BeforeValidator(lambda value: "" if value is None else value)]
+# Many languages write a field that is not set as null.
+NullIsBlank = BeforeValidator(lambda value: "" if value is None else value)
+NullIsEmpty = BeforeValidator(lambda value: [] if value is None else value)
+Optional = Annotated[str, NullIsBlank]
 Count = Annotated[int, Field(ge=0, lt=2**63)]
 
 
 class AgentIn(BaseModel):
-    id: Text = ROOT
+    id: Annotated[Text, BeforeValidator(lambda value: ROOT if value is None else value)] = ROOT
     parent: Optional = ROOT
     spawned_by: Optional = Field("", description="The `call_id` of the parent's call that started it.")
     label: Optional = ""
@@ -50,7 +53,7 @@ AgentRef = Annotated[AgentIn, BeforeValidator(_agent, json_schema_input_type=str
 
 class PartIn(BaseModel):
     type: Literal["text", "image"]
-    text: str = ""
+    text: Optional = ""
     media_type: Optional = ""
     data: Optional = Field("", description="The image's bytes, in base64.")
     url: Optional = Field("", description="A `data:` URL, or an address that is shown and never fetched.")
@@ -84,7 +87,9 @@ class EventIn(BaseModel):
     call_id: Optional = ""
     tool: Optional = ""
     arguments: Any = None
-    outcome: Outcome = Field("", description="Of a result: `error`, or `not_run` where the tool never started.")
+    outcome: Annotated[Outcome, NullIsBlank] = Field(
+        "", description="Of a result: `error`, or `not_run` where the tool never started."
+    )
 
     def entry(self) -> Entry:
         parts = tuple(part.part() for part in self.content)
@@ -97,15 +102,15 @@ class TranscriptIn(BaseModel):
 
     format: str
     source: str
-    first_line: int = Field(1, ge=1)
+    first_line: Annotated[int, Field(ge=1), BeforeValidator(lambda value: 1 if value is None else value)] = 1
     lines: list[str]
     agent: Optional = ROOT
 
 
 class EventsIn(BaseModel):
-    events: list[EventIn] = Field([], max_length=MAX_EVENTS)
-    agents: list[AgentRef] = Field([], max_length=MAX_EVENTS)
-    transcripts: list[TranscriptIn] = Field([], max_length=MAX_EVENTS)
+    events: Annotated[list[EventIn], Field(max_length=MAX_EVENTS), NullIsEmpty] = []
+    agents: Annotated[list[AgentRef], Field(max_length=MAX_EVENTS), NullIsEmpty] = []
+    transcripts: Annotated[list[TranscriptIn], Field(max_length=MAX_EVENTS), NullIsEmpty] = []
 
     def read(self) -> tuple[list[Entry], list[Subagent]]:
         if sum(len(file.lines) for file in self.transcripts) > MAX_EVENTS:

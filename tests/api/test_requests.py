@@ -73,6 +73,7 @@ def test_bad_input_names_its_field_and_stores_nothing(api, change, field):
         (b"{not json", 422, "not valid JSON"),
         (b"\xff\xfe\xfd", 422, "not valid JSON"),
         (b'{"arguments": NaN}', 422, "NaN"),
+        (b'{"arguments": [-1e999]}', 422, "-1e999 is too large"),
         (b"[]", 422, "JSON object"),
         (b"", 422, "body"),
         (b'{"a":' * 66 + b"1" + b"}" * 66, 413, "64 levels"),
@@ -80,7 +81,7 @@ def test_bad_input_names_its_field_and_stores_nothing(api, change, field):
         (b" " * (2**20 + 1), 413, "1 MB"),
         ([b" " * 2**19] * 3, 413, "1 MB"),
     ],
-    ids=["syntax", "bytes", "nan", "list", "empty", "deep", "very deep", "large", "large in chunks"],
+    ids=["syntax", "bytes", "nan", "infinite", "list", "empty", "deep", "very deep", "large", "large in chunks"],
 )
 def test_a_bad_body_is_refused_with_its_cause_or_limit(api, content, status, words):
     response = api.post("/actions", content=iter(content) if isinstance(content, list) else content)
@@ -94,6 +95,16 @@ def test_a_key_past_its_rate_is_told_the_limit_and_can_still_wait(api):
     assert "20 writes a minute" in responses[-1].json()["error"]["message"]
     assert 0 < int(responses[-1].headers["Retry-After"]) <= 60
     assert api.get(f"/actions/{responses[0].json()['id']}").status_code == 200
+
+
+def test_null_in_an_optional_field_is_the_same_as_leaving_it_out(api):
+    unset = dict.fromkeys(["cwd", "call_id", "timeout", "agent", "events", "agents", "transcripts"])
+    assert post(api, **unset).json()["status"] == "allowed"
+    lines = {"format": "codex", "source": "a", "lines": [], "first_line": None, "agent": None}
+    assert post(api, agent=dict.fromkeys(["id", "parent"]), transcripts=[lines]).json()["status"] == "allowed"
+    part = {"type": "image", **dict.fromkeys(["text", "media_type", "data", "url", "size"])}
+    event = {"id": "1", "kind": "message", "content": [part], **dict.fromkeys(["agent", "role", "tool", "outcome"])}
+    assert post(api, "/runs/build/events", events=[event]).json() == {"added": 1}
 
 
 def test_nul_bytes_and_lone_surrogates_lose_nothing(api):

@@ -1,6 +1,8 @@
 import time
 from concurrent.futures import ThreadPoolExecutor
 
+from django.utils import timezone
+
 from runs.actors import CONSOLE
 from runs.gate.decide import decide
 from runs.keys import revoke_key
@@ -28,6 +30,17 @@ def test_a_wait_that_runs_out_answers_pending(api, hold):
     start = time.monotonic()
     assert api.get(f"/actions/{hold.pk}", params={"wait": 0.3}).json()["status"] == "pending"
     assert time.monotonic() - start >= 0.3
+
+
+def test_the_time_left_is_that_at_the_end_of_the_wait(api, ask):
+    action = ask("git push --force", timeout=600)
+    left = (action.expires_at - timezone.now()).total_seconds()
+    assert api.get(f"/actions/{action.pk}", params={"wait": 1}).json()["expires_in"] < left - 0.9
+
+
+def test_a_waiter_is_woken_however_it_spells_the_id(api, ask):
+    action = ask("git push --force", timeout=1)
+    assert api.get(f"/actions/{action.pk.hex.upper()}", params={"wait": 20}).json()["reason"] == "expired"
 
 
 def test_an_unanswered_hold_expires_as_a_refusal(api, ask):
