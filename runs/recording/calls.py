@@ -110,7 +110,7 @@ class OpenCalls:
             call.stage = Event.Stage.UNASKED
             self.by_id[call.call_id].append(call)
             return False
-        self.by_id[made.call_id].remove(made)
+        _remove_recent(self.by_id[made.call_id], made)
         call.pk, call.seq, call.at, call.stage = made.pk, made.seq, made.at, made.stage
         call.call_id = call.call_id or made.call_id
         self.by_id[call.call_id].append(call)
@@ -128,7 +128,7 @@ class OpenCalls:
             (one for one in near if one.key or one.seq > renamed.get(one.agent, 0)),
             key=lambda one: (not self._blind_spot(one, result), one.agent == result.agent, one.seq),
         )
-        calls.remove(call)
+        _remove_recent(calls, call)
         spot = self._blind_spot(call, result)
         if action := self.asked.get(call.seq):
             if spot:
@@ -155,3 +155,8 @@ class OpenCalls:
         if result.outcome == "error" or "pausegate" in text.lower() or (action.message and action.message in text):
             return ""
         return Action.BlindSpot.AFTER_REFUSAL if action.status in REFUSED else Action.BlindSpot.BEFORE_RELEASE
+
+
+def _remove_recent(calls: list[Event], call: Event) -> None:
+    """From the end, where it is: `list.remove` would walk every open call for each result."""
+    del calls[next(index for index in reversed(range(len(calls))) if calls[index] is call)]

@@ -109,3 +109,11 @@ def test_a_subagents_parent_can_be_learnt_late_and_never_forms_a_loop(send):
     tree = subagents_of(Run.objects.get().pk)
     assert [subagent.id for subagent in lineage(tree, "b")] == ["a", "b"]
     assert tree["b"].spawned_by == "c1"
+
+
+def test_a_result_is_not_compared_with_every_open_call(send, monkeypatch):
+    compared = []
+    monkeypatch.setattr(Event, "__eq__", lambda one, other: compared.append(1) or one is other)
+    send(*(call() for _ in range(100)), *(result() for _ in range(100)))
+    assert spots() == ["never_asked"] * 100
+    assert len(compared) <= 100
