@@ -41,7 +41,8 @@ def abort(run: Run, message: str) -> None:
 
 def advance(run: Run) -> None:
     """Releases the cleared actions at the head of the run, in order, and sets the run's status."""
-    if run.status == Run.Status.ABORTED:
+    # A finished run has nothing unsettled. Only a new action or a pause reopens it, not a sweep that came late.
+    if run.status == Run.Status.ABORTED or (run.status == Run.Status.FINISHED and run.paused_at is None):
         return
     while run.paused_at is None and run.unsettled_count and _release_batch(run):
         pass

@@ -17,6 +17,7 @@ from runs.gate.rerun import rerun
 from runs.gate.submit import finish, withdraw
 from runs.judging.case import Judgement
 from runs.models import Action, Decision, LedgerEntry, Run
+from runs.recording import locked
 from tests.support.cast import RISKY, SAFE, actor, change_policy
 
 MODEL = {"model": {"name": "judge"}}
@@ -212,3 +213,10 @@ def test_a_lost_task_is_sent_again_and_then_held_where_a_person_sees_it(ask, mod
     Action.objects.update(lease_until=timezone.now(), created_at=timezone.now() - judging.UNATTENDED)
     judging.requeue_lost()
     assert (statuses(), action.verdicts.get().score) == (["held"], None)
+
+
+def test_a_sweep_that_loses_the_race_with_finishing_does_not_reopen_the_run(hold, key, monkeypatch):
+    make_overdue(hold)
+    monkeypatch.setattr("runs.gate.expire.locked", lambda **run: finish(key, "run") and locked(**run))
+    expire_overdue()
+    assert (statuses(), run_status()) == (["withdrawn"], "finished")
