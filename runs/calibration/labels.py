@@ -4,12 +4,11 @@ from django.utils import timezone
 
 from runs.actors import Actor
 from runs.announce import announce
-from runs.errors import Conflict, Forbidden, NotFound, OverLimit
-from runs.gate.decide import NOTE_CHARS
+from runs.errors import Conflict, Forbidden, NotFound
+from runs.gate.decide import checked_note
 from runs.models import Action
 from runs.models.audits import Draw, Escalation, Label
 from runs.recording import locked
-from runs.text import storable
 
 
 def add_label(actor: Actor, action: Action, should_hold: bool, note: str = "") -> Label:
@@ -42,13 +41,13 @@ def escalate(actor: Actor, action: Action, note: str = "") -> Escalation:
         if not note.strip() and (label := action.labels.filter(superseded=False).first()):
             note = label.note
         announce("queue")
-        return Escalation.objects.create(action=action, note=_checked(note), author=actor.name)
+        return Escalation.objects.create(action=action, note=checked_note(note), author=actor.name)
 
 
 def close_escalation(actor: Actor, escalation: Escalation, resolution: str = "") -> None:
     _require_person(actor)
     still_open = Escalation.objects.filter(pk=escalation.pk, closed_at=None)
-    if not still_open.update(closed_at=timezone.now(), closed_by=actor.name, resolution=_checked(resolution)):
+    if not still_open.update(closed_at=timezone.now(), closed_by=actor.name, resolution=checked_note(resolution)):
         escalation.refresh_from_db()
         raise Conflict(f"{escalation.closed_by} has already closed this escalation.")
     announce("queue", f"run:{escalation.action.run_id}")
@@ -59,16 +58,8 @@ def _append(actor: Actor, action: Action, should_hold: bool, note: str, sample: 
     _require_settled(action)
     action.labels.filter(superseded=False).update(superseded=True)
     return action.labels.create(
-        should_hold=should_hold, note=_checked(note), author=actor.name, user_id=actor.user_id, sample_id=sample
+        should_hold=should_hold, note=checked_note(note), author=actor.name, user_id=actor.user_id, sample_id=sample
     )
-
-
-def _checked(note: str) -> str:
-    # A browser counts a line break as one character, and sends two.
-    note = note.replace("\r\n", "\n").strip()
-    if len(note) > NOTE_CHARS:
-        raise OverLimit(f"A note is at most {NOTE_CHARS:,} characters.", field="note")
-    return storable(note)
 
 
 def _require_person(actor: Actor) -> None:

@@ -96,6 +96,14 @@ def unclaim(actor: Actor, run: Run) -> None:
         announce("queue", f"run:{run.pk}")
 
 
+def checked_note(note: str) -> str:
+    # A browser counts a line break as one character, and sends two.
+    note = note.replace("\r\n", "\n").strip()
+    if len(note) > NOTE_CHARS:
+        raise OverLimit(f"A note is at most {NOTE_CHARS:,} characters.", field="note")
+    return storable(note)
+
+
 def note_hash(salt: str, note: str) -> str:
     return digest([salt, note])
 
@@ -103,9 +111,7 @@ def note_hash(salt: str, note: str) -> str:
 def _record(actor: Actor, run: Run, action: Action | None, choice: str, subject: str, note: str) -> Decision:
     if actor.kind != "user" or actor.user_id is None:
         raise Forbidden("Only a person can decide.")
-    if len(note) > NOTE_CHARS:
-        raise OverLimit(f"A note is at most {NOTE_CHARS:,} characters.", field="note")
-    note, salt = storable(note.strip()), secrets.token_hex(16)
+    note, salt = checked_note(note), secrets.token_hex(16)
     entry = record(
         "decision",
         actor,

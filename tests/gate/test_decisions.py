@@ -111,3 +111,8 @@ def test_a_claim_keeps_others_off_until_it_lapses_and_blocks_no_decision(hold, r
     assert claim(actor(admin), hold.run)
     decide(actor(reviewer), hold, "deny", hold.digest)
     assert not Run.objects.get().claimed
+
+
+def test_a_note_that_fits_its_box_is_taken_though_a_browser_doubles_its_line_breaks(hold, reviewer):
+    typed = "Not this.\n" * 499 + "Ask first."
+    assert decide(actor(reviewer), hold, "deny", hold.digest, typed.replace("\n", "\r\n")).note == typed
