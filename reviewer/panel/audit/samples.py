@@ -12,7 +12,7 @@ from runs.calibration.miss_rate import Stratum, miss_rate
 from runs.calibration.sampling import draw_sample, next_unlabelled, strata_of
 from runs.errors import Invalid, NotFound
 from runs.models import Project
-from runs.models.audits import Draw, Sample
+from runs.models.audits import Sample
 
 
 @allow(EVERYONE, write=AUDITORS)
@@ -47,8 +47,8 @@ def sample(request: Request, pk: int) -> HttpResponse:
 @allow(EVERYONE, write=AUDITORS)
 def draw(request: Request, pk: int, position: int) -> HttpResponse:
     """Nothing that the judge or another person said is on the page until the draw has a label."""
-    draws = Draw.objects.select_related("sample", "action__run", "action__project")
-    drawn = get_object_or_404(draws, sample=pk, position=position)
+    draws = get_object_or_404(Sample, pk=pk).draws.select_related("action__run", "action__project")
+    drawn = get_object_or_404(draws, position=position)
     if drawn.action is None:
         raise NotFound("This action has been deleted since the sample was drawn.")
     onward = next_unlabelled(drawn.sample, after=position) or drawn.sample

@@ -52,7 +52,7 @@ def claim(request: Request, pk: int) -> HttpResponse:
 @allow(write=DECIDERS)
 def rerun(request: Request, pk: int) -> HttpResponse:
     run, seq = visible_run(pk), request.POST.get("on", "")
-    if seq and not seq.isdecimal():
+    if seq and not (seq.isdecimal() and len(seq) < 10):
         raise Invalid("That is not the number of an event.")
     if Job.objects.filter(subject=f"run:{run.pk}", status=Job.Status.RUNNING).exists():
         raise Conflict("The judge is already being rerun on this run.")
