@@ -75,7 +75,9 @@ def _resume_all() -> dict[str, float]:
 
 async def _wait(port: int, secret: str, hold: str) -> float:
     reader, writer = await asyncio.open_connection("127.0.0.1", port)
-    request = f"GET /api/v1/actions/{hold}?wait=60 HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer {secret}\r\n\r\n"
+    request = (
+        f"GET /api/v1/actions/{hold}?wait=60 HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer {secret}\r\n\r\n"
+    )
     status = "pending"
     while status == "pending":
         writer.write(request.encode())

@@ -8,7 +8,11 @@ import "./toast.js";
 for (const nav of document.querySelectorAll("[data-sections]")) {
   const matches = (path) => (path.length <= 1 ? location.pathname === path : location.pathname.startsWith(path));
   const paths = (link) => [link.getAttribute("href"), ...(link.dataset.also?.split(" ") ?? [])];
-  [...nav.querySelectorAll("a")].findLast((link) => paths(link).some(matches))?.setAttribute("aria-current", "page");
+  const current = [...nav.querySelectorAll("a")].findLast((link) => paths(link).some(matches));
+  if (!current) continue;
+  current.setAttribute("aria-current", "page");
+  // On a phone the row scrolls, and the current section can be past its end.
+  nav.scrollLeft += current.getBoundingClientRect().left - nav.clientWidth / 2;
 }
 
 // A browser only scrolls when it is sent to the page that it is on, if the address has a #fragment.

@@ -1,5 +1,6 @@
 """Follows links through the demo, as its admin, and checks one page of each route."""
 
+import re
 from collections import deque
 from urllib.parse import urlsplit
 
@@ -48,7 +49,7 @@ def test_no_page_has_a_serious_accessibility_fault_or_outgrows_a_phone(browser, 
     with demo(tmp_path) as server:
         page = enter(browser, server)
         # The sample studies are the last thing that the demo makes.
-        eventually(lambda: "/robustness/" in page.request.get("/studies/").text(), seconds=120)
+        eventually(lambda: re.search(r"/coverage/\d", page.request.get("/studies/").text()), seconds=120)
         found = {name: list(faults(page)) for name in walk(page)}
         page.context.clear_cookies()
         page.goto("/")
