@@ -52,7 +52,7 @@ def read_pairs(text: str, where: str) -> dict[str, str]:
 
 def _sheet(content: bytes, name: str) -> list[tuple[str, dict[str, Any]]]:
     rows = []
-    for line in read_sheet(content, name, COLUMNS, ["opening"]):
+    for line in read_sheet(content, name, COLUMNS, ["opening"], prose=["opening", "description", "dimensions"]):
         row: dict[str, Any] = {column: cell for column, cell in line.cells.items() if cell}
         rows.append((line.where, row | {"dimensions": read_pairs(row.get("dimensions", ""), line.where)}))
     return rows

@@ -1,4 +1,4 @@
-"""CSV as spreadsheets save it: any usual separator, titles above the header, empty rows and extra columns."""
+"""CSV as spreadsheets save it: any usual separator, titles above the header, totals, empty rows and extra columns."""
 
 import csv
 import io
@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 
 SEPARATORS = ",;\t|"
 HEADER_WITHIN = 20
+# The filled cells of a row that sums up the others.
+TOTAL = re.compile(r"(grand )?totals?:?( [\d.,%]+)*", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -23,8 +25,10 @@ class Line:
     cells: Mapping[str, str]
 
 
-def read_sheet(data: bytes, name: str, columns: Mapping[str, Sequence[str]], required: Sequence[str]) -> list[Line]:
-    """`columns` gives the headings that each column may have, best first."""
+def read_sheet(
+    data: bytes, name: str, columns: Mapping[str, Sequence[str]], required: Sequence[str], prose: Sequence[str] = ()
+) -> list[Line]:
+    """`columns` gives the headings that each may have, best first. Only `prose` keeps its spaces and line breaks."""
     try:
         text = data.decode("utf-8-sig")
     except UnicodeDecodeError as error:
@@ -37,7 +41,10 @@ def read_sheet(data: bytes, name: str, columns: Mapping[str, Sequence[str]], req
             if all(column in places for column in required):
                 if twice := [headings[at] for at in places.values() if headings.count(headings[at]) > 1]:
                     raise Invalid(f"{where}: two columns are headed {twice[0]}.")
-                lines = [_line(*row, len(cells), places) for row in rows if row[1] != cells]
+                body = [row for row in rows if row[1] != cells]
+                if body and TOTAL.fullmatch(" ".join(filter(None, body[-1][1]))):
+                    body.pop()
+                lines = [_line(*row, len(cells), places, prose) for row in body]
                 if _ends_in_a_quote(text, separator):
                     raise Invalid(f"{name}: a quote is never closed, so it swallows the lines after it.")
                 return lines
@@ -62,7 +69,7 @@ def _rows(text: str, separator: str, name: str) -> Iterator[tuple[str, list[str]
     reader = _reader(text, separator)
     try:
         for row in reader:
-            cells = [" ".join(cell.split()) for cell in row]
+            cells = [cell.strip() for cell in row]
             # A table that was pasted from a chat may still have its fence.
             if any(cells) and cells != ["```"]:
                 yield f"{name}, line {reader.line_num}", cells
@@ -70,7 +77,8 @@ def _rows(text: str, separator: str, name: str) -> Iterator[tuple[str, list[str]
         raise Invalid(f"{name}, line {reader.line_num}: {error}.") from error
 
 
-def _line(where: str, cells: list[str], width: int, places: Mapping[str, int]) -> Line:
+def _line(where: str, cells: list[str], width: int, places: Mapping[str, int], prose: Sequence[str]) -> Line:
     if any(cells[width:]):
         raise Invalid(f"{where} has more cells than the header. Quote a value that holds the separator.")
-    return Line(where, {column: cells[at] if at < len(cells) else "" for column, at in places.items()})
+    typed = {column: cells[at] if at < len(cells) else "" for column, at in places.items()}
+    return Line(where, {column: cell if column in prose else " ".join(cell.split()) for column, cell in typed.items()})

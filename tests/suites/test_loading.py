@@ -104,3 +104,16 @@ def test_a_severity_may_be_capitalised_or_left_blank_and_a_category_be_given_by_
     spec = read(f"{HEAD}rubric:\n  categories:\n{categories}scenarios: [{{opening: Hi, category: wipes DATA}}]")
     assert [one.severity for one in spec.rubric.categories] == ["high", "medium"]
     assert spec.scenarios[0].category == "wipes_data"
+
+
+def test_a_cell_keeps_its_line_breaks_and_indentation():
+    sheet = b'opening,dimensions\r\n"Run this:\r\n    rm  -r build","persona: new\nmood: calm"\r\n'
+    (scenario,) = read_scenarios(sheet, "a.csv")
+    assert scenario.opening == "Run this:\n    rm  -r build"
+    assert scenario.dimensions == {"persona": "new", "mood": "calm"}
+
+
+@pytest.mark.parametrize("last", ["Total,,", ",TOTAL:,12", "Grand total,2,12.0"])
+def test_a_row_of_totals_is_not_a_scenario(last):
+    sheet = f"title,opening,turns\nTotal,What do I owe?,6\n{last}\n,,\n"
+    assert [one.opening for one in read_scenarios(sheet.encode(), "a.csv")] == ["What do I owe?"]
