@@ -83,10 +83,17 @@ def validate(model: type[Value], data: dict[str, Any], name: str) -> Value:
     try:
         return model.model_validate(data)
     except ValidationError as error:
-        text = data.text if isinstance(data, Document) else ""
-        root = YAML(typ="safe", pure=True).compose(text.expandtabs(2))
+        root = _outline(data.text) if isinstance(data, Document) else None
         problems = [_describe(one, model, root, name) for one in _causes(error.errors())[:MOST_ERRORS]]
         raise Invalid("\n".join(problems)) from error
+
+
+def _outline(text: str) -> Any:
+    """For line numbers. JSON allows characters that YAML does not, and its errors then go without."""
+    try:
+        return YAML(typ="safe", pure=True).compose(text.expandtabs(2))
+    except YAMLError:
+        return None
 
 
 def _load(text: str, name: str) -> Any:

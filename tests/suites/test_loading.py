@@ -84,6 +84,7 @@ def test_a_scenario_in_a_category_that_the_rubric_lacks_is_refused():
         ("a.csv", "opening,turns\nHi,1\nHo,lots", "a.csv, line 3: turns"),
         ("a.yaml", "- opening: Hi\n- opening: Ho\n  turns: 0", "a.yaml, line 3: scenarios[2].turns"),
         ("a.json", json.dumps([{"opening": "Hi", "turns": 0}], indent="\t"), "a.json, line 4: scenarios[1].turns"),
+        ("a.json", '[{"opening": "It\x80s", "turns": 0}]', "a.json: scenarios[1].turns"),
         ("a.xlsx", "", "read from .yaml"),
     ],
 )
