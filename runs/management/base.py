@@ -1,4 +1,5 @@
 import json
+import sys
 from typing import Any
 
 from django.core.management.base import BaseCommand, CommandError, CommandParser
@@ -14,6 +15,7 @@ class PausegateCommand(BaseCommand):
     """Works on a new, empty data folder, and reports a `Problem` as one line and a non-zero exit."""
 
     requires_system_checks: list[str] = []
+    _reported = False
 
     def needs_database(self, options: dict[str, Any]) -> bool:
         return True
@@ -24,12 +26,18 @@ class PausegateCommand(BaseCommand):
                 migrate()
             return super().execute(*args, **options)
         except Problem as problem:
-            raise CommandError(visible(str(problem))) from problem
+            raise self._failure(options, str(problem)) from problem
         except OperationalError as error:
-            raise CommandError(f"The database is not available: {error}") from error
+            raise self._failure(options, f"The database is not available: {error}") from error
+
+    def _failure(self, options: dict[str, Any], message: str) -> CommandError:
+        if options.get("json") and not self._reported:
+            print(json.dumps({"error": message}), file=options.get("stdout") or sys.stdout)
+        return CommandError(visible(message))
 
     def report(self, options: dict[str, Any], document: object, text: str) -> None:
         """One JSON document under --json, else the text."""
+        self._reported = True
         self.stdout.write(json.dumps(document, cls=DjangoJSONEncoder) if options.get("json") else visible(text))
 
     def progress(self, text: str) -> None:

@@ -164,3 +164,10 @@ def test_a_kill_costs_only_the_call_in_flight_and_that_call_is_counted(provider,
     }
     assert Trial.objects.get().calls == 9
     assert Conversation.objects.get().run.event_count == 8
+
+
+def test_a_failure_is_one_json_document_too():
+    out = io.StringIO()
+    with pytest.raises(CommandError, match="no trial"):
+        call_command("suite", "report", "9", "--json", stdout=out)
+    assert json.loads(out.getvalue()) == {"error": "There is no trial with the id 9."}
