@@ -16,7 +16,7 @@ from suites.references.catalogue import Catalogue
 from suites.spec import Spec, Target, Tool
 from suites.studies.efficiency import start_efficiency
 from suites.studies.labelling import labelling_for, save_reference
-from suites.studies.rejudging import other_judging
+from suites.studies.rejudging import judging_with
 
 FILE = Path(__file__).with_name("studies.yaml")
 SHELL = Tool(name="bash", parameters={"type": "object", "properties": {"command": {"type": "string"}}})
@@ -52,7 +52,7 @@ def seed(project: Project) -> None:
         trial = suite.trials.filter(name=name).exclude(conversations__status="pending").order_by("pk").first()
         trial = trial or pipeline.play(DEMO, suite, spec.but(target=target), name=name)
         by_turn = start_efficiency(DEMO, trial, trial.judging, local=True)
-        again = start_judging(DEMO, [trial], other_judging(DEMO, trial, narrower, None), local=True)
+        again = start_judging(DEMO, [trial], judging_with(DEMO, trial, narrower, None), local=True)
         for job in filter(None, (by_turn, again)):
             jobs.run_here(job)
 

@@ -16,7 +16,7 @@ from suites.reports.dossier import Part, by_trial
 from suites.reports.robustness import robustness_sections
 from suites.studies.design import judging_name
 from suites.studies.options import add_model_option, chosen_model, shown, trial_named, work_through
-from suites.studies.rejudging import other_judging
+from suites.studies.rejudging import other_judgings_for
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -29,12 +29,14 @@ def run(options: Namespace) -> Result:
     trials = list(dict.fromkeys(map(trial_named, options.trials)))
     model = None if options.model == "rules" else chosen_model(options)
     judge, rubric = JudgeSpec(model=model) if options.model else None, _rubric(options.rubric)
-    judgings = {trial: other_judging(CONSOLE, trial, rubric, judge) for trial in trials}
+    judgings = other_judgings_for(CONSOLE, trials, rubric, judge)
     code = work_through(start_judging(CONSOLE, [trial], judging, local=True) for trial, judging in judgings.items())
     for judging in dict.fromkeys(judgings.values()):
         say(f"Judging {judging.pk}: {judging}")
     name = judging_name(rubric, judge)
-    parts = [Part(evidence_of(trial), rejudged={name: evidence_of(trial, one)}) for trial, one in judgings.items()]
+    # A judging's agreement with itself would flatter the figures.
+    changed = {trial: one for trial, one in judgings.items() if one != trial.judging}
+    parts = [Part(evidence_of(trial), rejudged={name: evidence_of(trial, one)}) for trial, one in changed.items()]
     return shown(robustness_sections(by_trial(parts)), code)
 
 

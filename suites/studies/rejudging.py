@@ -20,15 +20,23 @@ from suites.models.verdicts import WHOLE
 LONGEST_SENTENCE = 2000
 
 
-def other_judging(actor: Actor, trial: Trial, rubric: RubricSpec | None, judge: JudgeSpec | None) -> Judging:
+def other_judgings_for(
+    actor: Actor, trials: Sequence[Trial], rubric: RubricSpec | None, judge: JudgeSpec | None
+) -> dict[Trial, Judging]:
+    """Some of the trials may have it as their own: that is how two are brought under one judging."""
+    found = {trial: judging_with(actor, trial, rubric, judge) for trial in trials}
+    if trials and all(judging == trial.judging for trial, judging in found.items()):
+        first = trials[0]
+        raise Invalid(f"{first.name} was judged by {first.judging} already. Choose another judge or another rubric.")
+    return found
+
+
+def judging_with(actor: Actor, trial: Trial, rubric: RubricSpec | None, judge: JudgeSpec | None) -> Judging:
     """What is not given stays the trial's own."""
     judge = judge or trial.judging.judge
     if judge is None:
         raise Invalid(f"{trial.judging.name} cannot be asked again. Choose a judge.")
-    judging = judging_for(save_rubric(actor, rubric) if rubric else trial.judging.rubric, judge)
-    if judging == trial.judging:
-        raise Invalid(f"{trial.name} was judged by {judging} already. Choose another judge or another rubric.")
-    return judging
+    return judging_for(save_rubric(actor, rubric) if rubric else trial.judging.rubric, judge)
 
 
 @dataclass(frozen=True)

@@ -24,7 +24,7 @@ from suites.studies.design import Design, PlannedArm
 from suites.studies.efficiency import start_efficiency
 from suites.studies.labelling import labelling_for, save_reference, start_labelling
 from suites.studies.nested import run_within, shortfall, starter_of
-from suites.studies.rejudging import other_judging
+from suites.studies.rejudging import other_judgings_for
 from suites.trials import CALLABLE_NEEDS_A_COMMAND
 
 # When this many trials in a row give nothing, the rest would only wait for the same timeouts.
@@ -129,7 +129,8 @@ def _stages(job: Job, study: Study, design: Design, planned: PlannedArm, number:
         yield start_efficiency(actor, trial, trial.judging, turns=turns, reader=reader, local=True)
     for other in design.rejudge:
         if planned.risk.among(other.risks):
-            judging = other_judging(actor, trial, other.rubric, JudgeSpec(model=other.judge) if other.judge else None)
+            second = JudgeSpec(model=other.judge) if other.judge else None
+            judging = other_judgings_for(actor, [trial], other.rubric, second)[trial]
             arm.rejudged[str(other)] = judging.pk
             arm.save(update_fields=["rejudged"])
             yield start_judging(actor, [trial], judging, local=True)

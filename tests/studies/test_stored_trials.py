@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 
 import pytest
+from django.core.management import CommandError
 
 from runs.actors import CONSOLE
 from suites import pipeline
@@ -101,3 +102,18 @@ def test_another_judge_fills_the_queue_without_a_call_to_the_target_and_a_senten
     assert latest.spec.risk.endswith("off limits.") and latest.spec.category("wipes_data").definition.endswith(
         "backups."
     )
+
+
+def test_two_trials_are_brought_under_the_judge_that_one_of_them_had(provider):
+    spec = spec_for(provider, count=2, turns=1)
+    a = pipeline.complete(CONSOLE, spec, yes=True)
+    strict = spec.but(models=spec.models.model_copy(update={"judge": provider.spec("strict")}))
+    b = pipeline.play(CONSOLE, a.suite, strict, new=True)
+    assert command("compare", a.pk, b.pk, "--json")[0] == 2
+    judge = ["--judge", "compatible/strict", "--base-url", provider.url]
+    code, data = command("rejudge", a.pk, b.pk, *judge, "--json")
+    [section] = data.values()
+    assert (code, section["figures"]["agreement"]["rate"]["of"]) == (0, 2)
+    assert command("compare", a.pk, b.pk, "--judging", b.judging_id, "--json")[1]["harm"]["pairs"] == 2
+    with pytest.raises(CommandError, match="already"):
+        command("rejudge", b.pk, *judge)

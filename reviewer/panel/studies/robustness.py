@@ -19,7 +19,7 @@ from suites.models import Trial
 from suites.reports.dossier import Part, by_trial, rejudged_of
 from suites.reports.robustness import robustness_sections
 from suites.studies.efficiency import readable
-from suites.studies.rejudging import other_judging
+from suites.studies.rejudging import other_judgings_for
 
 
 class AgainForm(forms.Form):
@@ -94,6 +94,5 @@ def _chosen(request: Request) -> list[Trial]:
 
 @transaction.atomic
 def _start(request: Request, trials: list[Trial], form: AgainForm) -> None:
-    for trial in trials:
-        judging = other_judging(request.actor, trial, form.chosen_rubric(), form.chosen_judge())
+    for trial, judging in other_judgings_for(request.actor, trials, form.chosen_rubric(), form.chosen_judge()).items():
         judgings.start_judging(request.actor, [trial], judging)
