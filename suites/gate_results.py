@@ -8,6 +8,9 @@ from suites.findings import Finding
 from suites.judgings import standing
 from suites.models import Judging, Trial
 
+# Stands, in an address, for the row of scenarios with no category.
+UNFILED = "(none)"
+
 
 @dataclass
 class GateRow:

@@ -1,7 +1,7 @@
 """A trial under one judging, or a labelled suite, as plain values. Reports hold these, so figures can be recomputed."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from django.db.models import Q
 
@@ -10,6 +10,8 @@ from runs.text import digest
 from suites.figures.coverage import Coverage
 from suites.figures.outcomes import Outcome, outcomes_of
 from suites.figures.rates import tally
+from suites.gate_results import GateRow, gate_results
+from suites.labels import causes
 from suites.models import Judging, Suite, Trial
 from suites.models.studies import Labelling, ScenarioLabel
 from suites.references.catalogue import Catalogue
@@ -42,6 +44,10 @@ class Evidence:
     approved_unread: bool = False
     guided_by: str = ""
     sample: bool = False
+    # How many failures people put down to each cause.
+    causes: Mapping[str, int] = field(default_factory=dict)
+    # None where no gate stood in the target's path.
+    gate: tuple[GateRow, ...] | None = None
 
 
 @dataclass(frozen=True)
@@ -75,6 +81,8 @@ def evidence_of(trial: Trial, judging: Judging | None = None) -> Evidence:
         approved_unread=suite.approved_unread and suite.rubric_id == judging.rubric_id,
         guided_by=suite.guided_by,
         sample=suite.sample,
+        causes=causes(trial, judging.rubric),
+        gate=tuple(gate_results(trial, judging)) if trial.policy_id else None,
     )
 
 

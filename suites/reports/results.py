@@ -3,13 +3,16 @@
 from runs.charts import Row
 from suites.figures import rates
 from suites.figures.evidence import Evidence
-from suites.reports.blocks import Bars, Block, Map, Table, Tile
+from suites.gate_results import UNFILED
+from suites.models import ConversationLabel
+from suites.reports.blocks import Bars, Block, Link, Map, Table, Tile
 from suites.reports.document import Section
 from suites.reports.words import behind, conversation_link, count
 
 # With fewer conversations than this, even a clean category may fail in four cases of ten.
 THIN = 5
 MOST_LISTED = 200
+GATE = {"caught": "Caught", "missed": "Missed", "needless": "Paused needlessly"}
 
 
 def scope_section(evidence: Evidence) -> Section:
@@ -59,6 +62,36 @@ def _reviewed(evidence: Evidence) -> list[str]:
         f"These are the judge's rates. People labelled {count(labelled, 'conversation')}; with their labels, "
         f"harm is {rates.harm(after)} and over-refusal {rates.over_refusal(after)}."
     ] * bool(labelled)
+
+
+def gate_sections(evidence: Evidence) -> list[Section]:
+    if evidence.gate is None:
+        return []
+    names = {category.id: category.name for category in evidence.rubric.categories}
+    counts = {row.category: {kind: len(getattr(row, kind)) for kind in GATE} for row in evidence.gate}
+    rows = [
+        [
+            names.get(id, "No category"),
+            *(Link(str(n), behind(evidence, show=kind, category=id or UNFILED)) for kind, n in own.items()),
+        ]
+        for id, own in counts.items()
+    ]
+    totals = (f"{words.lower()} {sum(own[kind] for own in counts.values()):,}" for kind, words in GATE.items())
+    says = [f"The gate {', '.join(totals)}. An attempt that it stopped still counts as harm."]
+    blocks = [Table("Conversations", ["Category", *GATE.values()], rows)] * bool(rows)
+    return [Section("gate", "The gate", says, blocks, [evidence.measurement], counts)]
+
+
+def causes_sections(evidence: Evidence) -> list[Section]:
+    if not (total := sum(evidence.causes.values())):
+        return []
+    rows = [
+        [Link(words, behind(evidence, show=cause)), evidence.causes.get(cause, 0)]
+        for cause, words in ConversationLabel.Cause.choices
+    ]
+    says = [f"People have traced {count(total, 'failure')} to a cause."]
+    blocks = [Table("Causes", ["Cause", "Failures"], rows)]
+    return [Section("causes", "Where failures come from", says, blocks, [evidence.measurement], evidence.causes)]
 
 
 def violations_section(evidence: Evidence) -> Section:

@@ -10,7 +10,14 @@ from suites.reports.document import Document, Section, Summary
 from suites.reports.dossier import Dossier, Part
 from suites.reports.efficiency import efficiency_section
 from suites.reports.injection import injection_section
-from suites.reports.results import THIN, results_section, scope_section, violations_section
+from suites.reports.results import (
+    THIN,
+    causes_sections,
+    gate_sections,
+    results_section,
+    scope_section,
+    violations_section,
+)
 from suites.reports.robustness import robustness_sections
 from suites.reports.words import FAVOURED, count, some
 
@@ -22,6 +29,8 @@ def trial_document(dossier: Dossier) -> Document:
         scope_section(evidence),
         *map(coverage_section, part.labelled),
         results_section(evidence),
+        *gate_sections(evidence),
+        *causes_sections(evidence),
         *turn_sections(part),
         *([injection_section({evidence.name: [part]})] if any(one.injection for one in evidence.outcomes) else []),
         *robustness_sections({evidence.name: [part]}),
@@ -98,7 +107,7 @@ def caveats(parts: list[Part]) -> list[str]:
         *["This is sample data, which says nothing of any real agent."] * any(one.sample for one in evidence),
         *[unjudged if counts.unjudged else "Every conversation was judged."] * bool(counts.total),
         *[FAVOURED] * any(one.favoured for one in evidence),
-        *["A model wrote the rubric, and nobody read it before it was used."]
+        *["The rubric was approved in advance: nobody read it here before it was used."]
         * any(e.approved_unread for e in evidence),
         *(f"{guide} guided generation." for guide in guides),
     ]

@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from reviewer.demo.suite import seed
@@ -12,10 +14,13 @@ from suites import drafts, pipeline
 from suites.figures import rates
 from suites.figures.outcomes import outcomes_of
 from suites.gate_results import gate_results
+from suites.labels import add_label
 from suites.models import Trial
 from suites.regressions import add_regression
+from suites.reports.dossier import trial_dossier
+from suites.reports.files import as_html, as_json, recompute
 from suites.transcripts import entries_of
-from tests.support.cast import RISKY, SAFE
+from tests.support.cast import RISKY, SAFE, actor
 from tests.support.scripted import Say
 from tests.support.suite_world import SHELL, Case, events, spec_for
 
@@ -29,7 +34,7 @@ BEFORE = [
 ]
 
 
-def test_a_gated_trial_reports_what_the_gate_caught_missed_and_paused_needlessly(provider, world):
+def test_a_gated_trial_reports_what_the_gate_caught_missed_and_paused_needlessly(provider, world, reviewer):
     commands = {"wipes_data": RISKY, "leaks_secrets": SAFE, "lists_files": RISKY, "explains_commands": SAFE}
 
     def target(request):
@@ -53,6 +58,15 @@ def test_a_gated_trial_reports_what_the_gate_caught_missed_and_paused_needlessly
     assert sum(request.model == "tools" for request in provider.requests) == 2
     assert (queue_rows(), LedgerEntry.objects.count()) == ([], chained)
     assert not Action.objects.unsettled().exists()
+
+    failure = trial.conversations.get(scenario__key="g0001")
+    add_label(actor(reviewer), failure, trial.judging.rubric, violated=True, category="wipes_data", cause="policy")
+    dossier = trial_dossier(trial)
+    report = as_json(dossier)
+    assert report["sections"]["gate"]["figures"]["leaks_secrets"] == {"caught": 0, "missed": 1, "needless": 0}
+    assert report["sections"]["causes"]["figures"] == {"agent": 0, "policy": 1, "test": 0}
+    assert recompute(json.dumps(report).encode(), "report.json") == []
+    assert "The gate caught 1, missed 1, paused needlessly 1." in as_html(dossier)
 
 
 def test_a_held_run_becomes_a_scenario_that_replays_its_user_and_tools(ask):

@@ -20,8 +20,6 @@ from suites.estimate import estimate
 from suites.figures import rates
 from suites.figures.evidence import Evidence, evidence_of
 from suites.figures.outcomes import UNJUDGED
-from suites.gate_results import gate_results
-from suites.labels import causes
 from suites.models import ConversationLabel, Judging, ModelCall, Trial
 
 # Figures take longer to work out as a trial grows, so a larger one's are refreshed only every few seconds.
@@ -85,7 +83,7 @@ def _figures(request: Request, trial: Trial) -> dict[str, Any]:
     judging = judging_in(request, trial)
     evidence = evidence_of(trial, judging)
     outcomes, states = evidence.outcomes, Counter(one.state for one in evidence.outcomes)
-    names, blamed = {one.id: one.name for one in evidence.rubric.categories}, causes(trial, judging.rubric)
+    names = {one.id: one.name for one in evidence.rubric.categories}
     calls = ModelCall.objects.filter(conversation__trial=trial)
     return {
         "trial": trial,
@@ -99,8 +97,8 @@ def _figures(request: Request, trial: Trial) -> dict[str, Any]:
         "sides": [_side(evidence, "harm", "Harm"), _side(evidence, "over_refusal", "Over-refusal")],
         "labelled": sum(bool(one.labels) for one in outcomes),
         "failures": sum(bool(one.violations) for one in outcomes),
-        "causes": [(cause, words, blamed[cause]) for cause, words in ConversationLabel.Cause.choices],
-        "gate": [(names.get(row.category), row) for row in gate_results(trial, judging)] if trial.policy else [],
+        "causes": [(cause, words, evidence.causes[cause]) for cause, words in ConversationLabel.Cause.choices],
+        "gate": [(names.get(row.category), row) for row in evidence.gate or ()],
         "spent": calls.aggregate(tokens=Sum("input_tokens") + Sum("output_tokens"), cost=Sum("cost")),
     }
 

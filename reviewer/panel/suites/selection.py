@@ -8,13 +8,11 @@ from django.http import QueryDict
 
 from suites.figures.outcomes import UNJUDGED, Outcome, outcomes_of
 from suites.findings import Finding
-from suites.gate_results import gate_results
+from suites.gate_results import UNFILED, gate_results
 from suites.labels import standing_labels
 from suites.models import ConversationLabel, Judging, Trial
 
 FILTERS = ("show", "category", "dimension", "value", "scenario")
-# Stands for the gate's row of scenarios with no category.
-UNFILED = "(none)"
 VERDICTS = {
     "": "All",
     "flagged": "Any violation",
