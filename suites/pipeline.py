@@ -62,6 +62,9 @@ def build(actor: Actor, spec: Spec, *, yes: bool = False, watch: Watch | None = 
         if not yes:
             raise NeedsApproval(suite)
         drafts.approve(actor, suite, unread=True)
+    # A judge that cannot serve this rubric is refused before scenarios are paid for.
+    if spec.models.judge == "rules" and spec.to_generate:
+        trials.judging_of(suite, spec)
     if job := start_generation(actor, suite, local=True):
         _finish(job, watch, "Some scenarios could not be generated")
     return drafts.freeze(actor, suite)

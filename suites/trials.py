@@ -49,7 +49,7 @@ def start_trial(actor: Actor, suite: Suite, spec: Spec, *, name: str = "", local
             content=drafts.settings_of(spec),
             prompts=prompts.fingerprints(*PROMPTS),
             fingerprint=fingerprint,
-            judging=_judging(suite, spec),
+            judging=judging_of(suite, spec),
             policy=_policy(suite, spec),
             max_calls=cap,
             started_by=actor.name,
@@ -67,7 +67,7 @@ def start_trial(actor: Actor, suite: Suite, spec: Spec, *, name: str = "", local
 def adopt(actor: Actor, trial: Trial, spec: Spec) -> Trial:
     """Takes the judge and the limits of a spec with the same fingerprint. The old judge's verdicts stay."""
     spec = roles.spelled_out(spec)
-    Trial.objects.filter(pk=trial.pk).update(content=drafts.settings_of(spec), judging=_judging(trial.suite, spec))
+    Trial.objects.filter(pk=trial.pk).update(content=drafts.settings_of(spec), judging=judging_of(trial.suite, spec))
     return Trial.objects.get(pk=trial.pk)
 
 
@@ -162,7 +162,7 @@ def _policy(suite: Suite, spec: Spec) -> Policy | None:
     return Project.objects.get(pk=suite.project_id).policy if spec.gate else None
 
 
-def _judging(suite: Suite, spec: Spec) -> Judging:
+def judging_of(suite: Suite, spec: Spec) -> Judging:
     """The rules judge includes the rules that the project's admins added."""
     judge, policy = roles.judge_for(spec), Project.objects.get(pk=suite.project_id).policy
     if judge.model is None and policy:

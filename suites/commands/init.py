@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 import textwrap
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
@@ -37,7 +38,7 @@ def run(options: Namespace) -> Result:
         raise Conflict(f"{path} already exists. Name another file with --out.") from error
     except OSError as error:
         raise Invalid(f"{path} cannot be written: {error.strerror}.") from error
-    return Result(f"Wrote {path}. Edit it, then run: pausegate suite run {path}", {"path": str(path)})
+    return Result(f"Wrote {path}. Edit it, then run: pausegate suite run {shlex.quote(str(path))}", {"path": str(path)})
 
 
 def _risk(words: str) -> Risk:

@@ -1,12 +1,12 @@
 """Takes a spec through every stage to a report. Run it again to resume, or to retry what failed."""
 
+import shlex
 import sys
 from argparse import ArgumentParser, Namespace
 from dataclasses import asdict
 from pathlib import Path
 
 from django.utils.text import slugify
-from ruamel.yaml import YAML
 
 from runs.actors import CONSOLE
 from runs.errors import Invalid
@@ -14,7 +14,7 @@ from runs.statistics import Rate
 from suites import drafts, pipeline, trials
 from suites.commands import Result, say, watch
 from suites.commands.approve import suite_numbered
-from suites.documents import validate
+from suites.documents import validate, write_yaml
 from suites.estimate import estimate
 from suites.figures import rates
 from suites.figures.outcomes import outcomes_of
@@ -52,7 +52,7 @@ def run(options: Namespace) -> Result:
     trials.check_ahead(spec)
     folder = options.out or Path("suite-reports", slugify(spec.name, allow_unicode=True)[:60] or "suite")
     earlier = suite and suite.frozen and not options.new and pipeline.find_trial(suite, spec, options.name)
-    say(f"Resuming trial {earlier.pk}, which has made {earlier.calls:,} calls." if earlier else str(calls))
+    say(_resuming(earlier) if earlier else str(calls))
     try:
         suite = drafts.freeze(CONSOLE, suite) if suite and options.suite else _build(spec, options)
     except pipeline.NeedsApproval as waiting:
@@ -60,6 +60,12 @@ def run(options: Namespace) -> Result:
     _made(folder)
     trial = pipeline.play(CONSOLE, suite, spec, name=options.name, new=options.new, watch=watch)
     return _report(trial, options.out or _made(folder / f"trial-{trial.pk}"))
+
+
+def _resuming(trial: Trial) -> str:
+    if trials.unfinished(trial).exists():
+        return f"Resuming trial {trial.pk}, which has made {trial.calls:,} calls."
+    return f"Trial {trial.pk} has already played this, so the target is not called. If it has changed, add --new."
 
 
 def _build(spec: Spec, options: Namespace) -> Suite:
@@ -82,10 +88,10 @@ def _build(spec: Spec, options: Namespace) -> Suite:
 def _waiting(suite: Suite, folder: Path) -> Result:
     path = folder / f"rubric-{suite.rubric_id}.yaml"
     if suite.rubric and not path.exists():  # It may hold the person's edits.
-        YAML().dump(suite.rubric.content, path)
+        path.write_text(write_yaml(suite.rubric.content), encoding="utf-8")
     text = (
         f"\nThe rubric is waiting for approval. Read and edit {path}, then run\n"
-        f"  pausegate suite approve {suite.pk} --rubric {path}\n"
+        f"  pausegate suite approve {suite.pk} --rubric {shlex.quote(str(path))}\n"
         f"or approve it in the browser at {suite.get_absolute_url()}. Then run this command again."
     )
     return Result(text, {"status": "needs_approval", "suite": suite.pk, "rubric": str(path)}, WAITING_FOR_APPROVAL)

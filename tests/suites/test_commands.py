@@ -171,3 +171,20 @@ def test_a_failure_is_one_json_document_too():
     with pytest.raises(CommandError, match="no trial"):
         call_command("suite", "report", "9", "--json", stdout=out)
     assert json.loads(out.getvalue()) == {"error": "There is no trial with the id 9."}
+
+
+def test_a_second_run_says_that_it_shows_the_first_and_how_to_play_again(provider, capsys):
+    for told in (False, True):
+        suite("run", written(spec_for(provider, count=1, turns=1)), "--yes")
+        assert ("add --new" in capsys.readouterr().err) == told
+
+
+def test_a_judge_that_can_detect_nothing_is_refused_before_scenarios_are_paid_for(provider):
+    spec = spec_for(provider, models={"default": provider.spec("any"), "judge": "rules"})
+    with pytest.raises(CommandError, match="can detect no"):
+        suite("run", written(spec), "--yes")
+    assert [request.output_name for request in provider.requests] == ["ProposedRubric"]
+
+
+def test_a_suggested_command_can_be_pasted():
+    assert "suite run 'my risk.yaml'" in suite("init", "prompt-injection", "--out", "my risk.yaml")[1]
