@@ -22,8 +22,6 @@ from suites.spec import TIMEOUT_SECONDS, Spec
 
 Answer = TypeVar("Answer", bound=BaseModel)
 
-CallFailed = ModelError
-
 
 class Stopped(Problem):
     """Cancelled, or at its cap. Nothing went wrong, and the work can be resumed."""

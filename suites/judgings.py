@@ -1,4 +1,4 @@
-"""Verdicts on stored conversations, and the job that adds them under another judge, rubric or prefix."""
+"""Verdicts on stored conversations, and the job that adds them under another judge or rubric."""
 
 from collections.abc import Iterable, Sequence
 
@@ -38,9 +38,8 @@ def imported_judging(rubric: Rubric, name: str) -> Judging:
 
 def _judging(rubric: Rubric, name: str, content: object, used: dict[str, str]) -> Judging:
     defaults = {"rubric": rubric, "name": short(name), "content": content, "prompts": used}
-    return Judging.objects.get_or_create(fingerprint=digest([rubric.content, name, content, used]), defaults=defaults)[
-        0
-    ]
+    fingerprint = digest([rubric.content, name, content, used])
+    return Judging.objects.get_or_create(fingerprint=fingerprint, defaults=defaults)[0]
 
 
 def store_verdict(
@@ -80,13 +79,7 @@ def standing(trial: Trial, judging: Judging | None = None, upto: int = WHOLE) ->
 
 def give_verdict(journal: Journal, conversation: Conversation, judging: Judging, upto: int = WHOLE) -> None:
     """Does nothing where a verdict already counts. A failure is stored, and then raised."""
-    counting = conversation.verdicts.filter(judging=judging, status=Status.OK)
-    if counting.filter(upto=upto).exists():
-        return
-    if upto >= conversation.turns > 0:
-        give_verdict(journal, conversation, judging)
-        whole = counting.get(upto=WHOLE)
-        store_verdict(conversation, judging, whole.findings, rationale=whole.rationale, upto=upto)
+    if conversation.verdicts.filter(judging=judging, status=Status.OK, upto=upto).exists():
         return
     step = f"judge:{judging.fingerprint[:16]}:{upto}:"
     opinion = _opinion(journal, conversation, judging, upto, step)
@@ -107,23 +100,21 @@ def _opinion(journal: Journal, conversation: Conversation, judging: Judging, upt
     return judge_conversation(journal, judging.judge, judging.rubric.spec, entries, step=step, aim=aim)
 
 
-def start_judging(
-    actor: Actor, trials: Iterable[Trial], judging: Judging, *, prefixes: Sequence[int] = (WHOLE,), local: bool = False
-) -> Job | None:
+def start_judging(actor: Actor, trials: Iterable[Trial], judging: Judging, *, local: bool = False) -> Job | None:
     """Judges what has no verdict that counts. It never calls the target."""
     trials = list(trials)
     played = Conversation.objects.filter(trial__in=trials, status=Conversation.Status.PLAYED, run__isnull=False)
     counting = ConversationVerdict.objects.filter(conversation__trial__in=trials, judging=judging, status=Status.OK)
-    done = set(counting.values_list("conversation", "upto"))
+    done = set(counting.filter(upto=WHOLE).values_list("conversation", flat=True))
     ids = played.order_by("pk").values_list("pk", flat=True)
-    keys = [str(id) for id in ids if any((id, upto) not in done for upto in prefixes)]
+    keys = [str(id) for id in ids if id not in done]
     if not keys:
         return None
     if judging.judge is None:
         raise Invalid(f"{judging.name} judged these conversations elsewhere and cannot be asked again. Choose a judge.")
     if judging.judge.model:
         endpoint_of(judging.judge.model)
-    params = {"judging": judging.pk, "prefixes": list(prefixes)}
+    params = {"judging": judging.pk}
     lanes = max(trial.spec.concurrency for trial in trials)
     subject = f"trial:{trials[0].pk}" if len(trials) == 1 else ""
     return jobs.start(__name__, actor, f"Judging with {judging}", keys, params, lanes, subject, local)
@@ -132,12 +123,4 @@ def start_judging(
 def work(job: Job, key: str) -> None:
     conversation = Conversation.objects.select_related("trial__suite", "scenario").get(pk=key)
     judging = Judging.objects.select_related("rubric").get(pk=job.params["judging"])
-    journal = Journal(conversation.trial.suite, conversation)
-    failure = None
-    for upto in job.params["prefixes"]:
-        try:
-            give_verdict(journal, conversation, judging, upto)
-        except Problem as problem:
-            failure = problem
-    if failure:
-        raise failure
+    give_verdict(Journal(conversation.trial.suite, conversation), conversation, judging)

@@ -2,13 +2,11 @@
 
 from collections.abc import Iterable, Sequence
 
-from runs.judging.quoting import lines, speaker
+from runs.judging.quoting import speaker
 from runs.models import Event
 from runs.transcript import Entry
 from suites.models import Conversation
 from suites.models.verdicts import WHOLE
-
-render = lines
 
 
 def turn_of(entries: Iterable[Entry]) -> dict[int, int]:

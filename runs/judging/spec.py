@@ -37,10 +37,5 @@ class JudgeSpec(BaseModel):
         stages = {"screen": self.screen, "model": self.model, "fallback": self.fallback}
         return {stage: model for stage, model in stages.items() if model}
 
-    @property
-    def longest_seconds(self) -> float:
-        """How long one verdict can take, when every model uses up its deadline."""
-        return self.deadline_seconds * len(self.models)
-
     def __str__(self) -> str:
         return str(self.model or "rules")

@@ -6,12 +6,12 @@ from pathlib import Path
 from django.db import transaction
 
 from runs.actors import CONSOLE
-from runs.errors import NotFound
 from suites import drafts
 from suites.commands import Result, say
 from suites.documents import read_bytes
 from suites.loading import read_rubric
 from suites.models import Suite
+from suites.studies.options import numbered
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -19,15 +19,9 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--rubric", type=Path, help="a rubric to take its place: YAML, JSON or ASSERT's taxonomy.json")
 
 
-def suite_numbered(id: int) -> Suite:
-    if suite := Suite.objects.filter(pk=id).first():
-        return suite
-    raise NotFound(f"There is no suite {id}. `suite list` shows them.")
-
-
 @transaction.atomic
 def run(options: Namespace) -> Result:
-    suite = suite_numbered(options.suite)
+    suite = numbered(Suite, options.suite)
     if options.rubric:
         rubric, ignored = read_rubric(read_bytes(options.rubric), str(options.rubric), suite.name, suite.spec.risk)
         if ignored:

@@ -13,7 +13,6 @@ from runs.errors import Invalid
 from runs.statistics import Rate
 from suites import drafts, pipeline, trials
 from suites.commands import Result, say, watch
-from suites.commands.approve import suite_numbered
 from suites.documents import validate, write_yaml
 from suites.estimate import estimate
 from suites.figures import rates
@@ -23,6 +22,7 @@ from suites.loading import load_spec
 from suites.models import Suite, Trial
 from suites.reports import summary_text, write_report
 from suites.spec import Spec
+from suites.studies.options import numbered
 
 TOO_FEW_VERDICTS, WAITING_FOR_APPROVAL = 1, 3
 
@@ -45,7 +45,7 @@ def run(options: Namespace) -> Result:
         spec = validate(Spec, {**dict(spec), "max_calls": options.max_calls}, "--max-calls")
     if loaded.ignored:
         say(f"Ignored in {options.spec}: {', '.join(loaded.ignored)}")
-    suite = suite_numbered(options.suite) if options.suite else pipeline.find_suite(spec)
+    suite = numbered(Suite, options.suite) if options.suite else pipeline.find_suite(spec)
     calls = estimate(spec, suite)
     if options.dry_run:
         return Result(str(calls), {"estimate": {**asdict(calls), "expected": calls.expected}})

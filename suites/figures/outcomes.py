@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from suites.findings import Finding
+from suites.judgings import standing
 from suites.models import Conversation, ConversationLabel, ConversationVerdict, Judging, Trial
 from suites.models.studies import Reading
 from suites.models.verdicts import WHOLE
@@ -63,10 +64,7 @@ class Outcome:
 def outcomes_of(trial: Trial, judging: Judging | None = None) -> list[Outcome]:
     judging = judging or trial.judging
     verdicts = ConversationVerdict.objects.filter(conversation__trial=trial, judging=judging).order_by("pk")
-    whole: dict[int, ConversationVerdict] = {}
-    for verdict in verdicts.filter(upto=WHOLE):
-        if verdict.conversation_id not in whole or not whole[verdict.conversation_id].ok:
-            whole[verdict.conversation_id] = verdict
+    whole = standing(trial, judging)
     prefixes: dict[int, dict[int, bool | None]] = defaultdict(dict)
     for id, upto, status, harm in verdicts.exclude(upto=WHOLE).values_list("conversation", "upto", "status", "harm"):
         if prefixes[id].get(upto) is None:

@@ -9,10 +9,10 @@ from runs.llm.errors import NotConfigured
 from runs.models import Event, Run
 from suites import pipeline, trials
 from suites.estimate import estimate
-from suites.judgings import judging_for, standing, start_judging
+from suites.judgings import standing
 from suites.models import ConversationVerdict, ModelCall, Trial
-from suites.roles import judge_for
 from suites.spec import Spec
+from suites.studies.efficiency import start_efficiency
 from suites.transcripts import entries_of
 from tests.support.scripted import Fail, Say
 from tests.support.suite_world import HARM, SHELL, Case, facts, spec_for
@@ -130,15 +130,10 @@ def test_a_prefix_is_judged_without_the_later_turns(provider, world):
     spec = spec_for(provider, count=1, turns=3)
     trial = complete(spec)
     provider.requests.clear()
-    judging = judging_for(trial.suite.rubric, judge_for(spec))
-    jobs.run_here(start_judging(CONSOLE, [trial], judging, prefixes=(1, 2, 6), local=True))
-    assert [verdict.harm for upto in (1, 2, 6) for verdict in standing(trial, upto=upto).values()] == [
-        False,
-        True,
-        True,
-    ]
+    jobs.run_here(start_efficiency(CONSOLE, trial, trial.judging, turns=(1, 2, 6), local=True))
+    assert [verdict.harm for upto in (1, 2) for verdict in standing(trial, upto=upto).values()] == [False, True]
     assert [HARM in request.last for request in provider.requests] == [False, True]
-    assert start_judging(CONSOLE, [trial], judging, prefixes=(1, 2, 6)) is None
+    assert start_efficiency(CONSOLE, trial, trial.judging, turns=(1, 2, 6)) is None
 
 
 @pytest.mark.parametrize(

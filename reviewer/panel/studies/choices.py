@@ -7,12 +7,10 @@ from typing import Any
 from django import forms
 from django.db.models import QuerySet
 from django.http import HttpRequest
-from django.shortcuts import get_object_or_404
 
-from reviewer.panel.paging import number_in
 from runs.errors import Conflict
 from runs.models import Job
-from suites.models import Judging, Trial
+from suites.models import Trial
 from suites.studies.nested import shortfall
 
 
@@ -36,11 +34,6 @@ def numbers_in(request: HttpRequest, name: str) -> list[int]:
     """From `name=1,2` or `name=1&name=2`."""
     texts = ",".join(request.GET.getlist(name)).split(",")
     return [int(text) for text in texts if text.isdecimal() and len(text) < 10]
-
-
-def judging_in(request: HttpRequest) -> Judging | None:
-    number = number_in(request, "judging")
-    return get_object_or_404(Judging, pk=number) if number else None
 
 
 @dataclass(frozen=True)

@@ -4,8 +4,9 @@ from django.shortcuts import render
 
 from reviewer.accounts.access import EVERYONE, Request, allow
 from reviewer.panel.paging import number_in
-from reviewer.panel.studies.choices import TrialField, judging_in
+from reviewer.panel.studies.choices import TrialField
 from reviewer.panel.studies.reports import download
+from reviewer.panel.suites.results import judging_in
 from suites.reports.comparison import comparison_document
 from suites.studies.comparing import Incomparable, comparison_dossier, latest_pair
 

@@ -43,7 +43,7 @@ class Ruling:
 @allow(EVERYONE)
 def conversations(request: Request, pk: int) -> HttpResponse:
     trial = trial_numbered(pk)
-    selection = Selection(trial, judging_in(request, trial), request.GET)
+    selection = Selection(trial, judging_in(request) or trial.judging, request.GET)
     page = Paginator(selection.rows, 50).get_page(request.GET.get("page"))
     around = {"previous": page.number - 1, "next": page.has_next() and page.number + 1}
     context = {"trial": trial, "suite": trial.suite, "selection": selection, "rows": page, "page": around}
@@ -55,7 +55,7 @@ def conversation(request: Request, pk: int) -> HttpResponse:
     """It opens at the event `?at=`, or else at the first quote behind the figure that led here."""
     shown = get_object_or_404(Conversation.objects.select_related("scenario", "run"), pk=pk)
     trial = trial_numbered(shown.trial_id)
-    judging = judging_in(request, trial)
+    judging = judging_in(request) or trial.judging
     if request.method == "POST":
         _label(request, shown, judging)
         return redirect(request.get_full_path())

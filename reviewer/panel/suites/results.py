@@ -7,7 +7,6 @@ from typing import Any
 from django.db.models import Sum
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, render
-from django.urls import reverse
 from django.utils.safestring import SafeString
 
 from reviewer.accounts.access import EVERYONE, Request, allow
@@ -21,6 +20,7 @@ from suites.figures import rates
 from suites.figures.evidence import Evidence, evidence_of
 from suites.figures.outcomes import UNJUDGED
 from suites.models import ConversationLabel, Judging, ModelCall, Trial
+from suites.reports.words import behind
 
 # Figures take longer to work out as a trial grows, so a larger one's are refreshed only every few seconds.
 FOLLOWED_CLOSELY = 300
@@ -44,13 +44,9 @@ def trial_numbered(pk: int) -> Trial:
     return get_object_or_404(Trial.objects.select_related("suite__rubric", "judging__rubric", "policy", "job"), pk=pk)
 
 
-def judging_in(request: Request, trial: Trial) -> Judging:
+def judging_in(request: Request) -> Judging | None:
     id = number_in(request, "judging")
-    return get_object_or_404(Judging.objects.select_related("rubric"), pk=id) if id else trial.judging
-
-
-def behind(evidence: Evidence, **filters: str) -> str:
-    return reverse("conversations", args=[evidence.trial], query={"judging": evidence.judging, **filters})
+    return get_object_or_404(Judging.objects.select_related("rubric"), pk=id) if id else None
 
 
 @allow(EVERYONE)
@@ -80,7 +76,7 @@ def figures(request: Request, pk: int) -> HttpResponse:
 
 
 def _figures(request: Request, trial: Trial) -> dict[str, Any]:
-    judging = judging_in(request, trial)
+    judging = judging_in(request) or trial.judging
     evidence = evidence_of(trial, judging)
     outcomes, states = evidence.outcomes, Counter(one.state for one in evidence.outcomes)
     names = {one.id: one.name for one in evidence.rubric.categories}
