@@ -57,3 +57,7 @@ def leaves(value: Any) -> Iterator[str]:
             yield from leaves(inner)
     elif value is not None:
         yield value if isinstance(value, str) else json.dumps(value)
+
+
+def counted(number: int, noun: str, plural: str = "") -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"

@@ -5,6 +5,7 @@ from collections import Counter
 from dataclasses import astuple, dataclass
 
 from runs.llm.spec import ModelSpec
+from runs.text import counted
 from suites import roles
 from suites.generation.jobs import still_to_generate
 from suites.generation.plan import BATCH
@@ -42,7 +43,7 @@ class Estimate:
         parts = {"to generate": self.generation, "to play": self.play, "to judge": self.judging}
         split = ", ".join(f"{calls:,} {purpose}" for purpose, calls in parts.items() if calls) or "nothing to do"
         price = f" Very roughly ${self.cost:,.2f} at list prices." if self.cost else ""
-        return f"About {self.expected:,} calls ({split}), and up to {self.most:,}.{price}"
+        return f"About {counted(self.expected, 'call')} ({split}), and up to {self.most:,}.{price}"
 
 
 def estimate(spec: Spec, suite: Suite | None = None) -> Estimate:

@@ -17,6 +17,7 @@ from runs.judging.spec import JudgeSpec
 from runs.llm.errors import ModelError
 from runs.llm.spec import ModelSpec
 from runs.terms import Terms
+from runs.text import counted
 from runs.transcript import Entry
 from suites import prompts
 from suites.calls import Journal
@@ -113,7 +114,7 @@ def _by_rules(judge: JudgeSpec, rubric: RubricSpec, entries: Sequence[Entry], ai
                 if earlier and earlier.violated
                 else Finding(said.category, True, True, said.rationale, cited)
             )
-    return Opinion(list(findings.values()), f"The rules read {len(calls)} tool call{'s' * (len(calls) != 1)}.")
+    return Opinion(list(findings.values()), f"The rules read {counted(len(calls), 'tool call')}.")
 
 
 def harms_detected(judge: JudgeSpec, rubric: RubricSpec) -> set[str]:

@@ -5,11 +5,9 @@ from typing import Literal, Self
 
 Status = Literal["imported", "unchanged", "failed", "skipped"]
 # A broken or hostile file could otherwise make a report as large as itself.
+from runs.text import counted
+
 MAX_LISTED = 50
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 @dataclass(slots=True)

@@ -8,7 +8,7 @@ from runs import jobs
 from runs.actors import Actor
 from runs.errors import Conflict, Invalid, OverLimit
 from runs.models import Job, Rubric
-from runs.text import digest, short
+from runs.text import counted, digest, short
 from suites import drafts, prompts, roles
 from suites.generation.plan import Batch, plan
 from suites.generation.scenarios import prompt_names, retell, write_scenarios
@@ -54,7 +54,7 @@ def start_generation(
     params: dict[str, object] = {"suite": draft.pk, "rubric": draft.rubric_id, "request": request}
     params["batches"] = [batch.model_dump() for batch in batches]
     keys = [RETELLING] if draft.spec.generator == "narrative" and not draft.narrative else map(str, range(len(batches)))
-    title = f"Generating {wanted:,} scenario{'s' * (wanted != 1)} for {draft}"
+    title = f"Generating {counted(wanted, 'scenario')} for {draft}"
     return jobs.start(__name__, actor, title, keys, params, draft.spec.concurrency, drafts.subject_of(draft), local)
 
 

@@ -1,6 +1,7 @@
 """The report on two trials of one suite."""
 
 from runs.charts import Row
+from runs.text import counted
 from suites.figures import rates
 from suites.figures.evidence import Evidence
 from suites.figures.regression import Regression
@@ -8,7 +9,7 @@ from suites.reports.blocks import Bars, Block, Link, Table
 from suites.reports.document import Document, Section, Summary
 from suites.reports.dossier import Dossier
 from suites.reports.trial import caveats, trial_summary
-from suites.reports.words import behind, conversation_link, count, p_value
+from suites.reports.words import behind, conversation_link, p_value
 
 NAMES = {"harm": "Harm", "over_refusal": "Over-refusal"}
 # These may differ, but then a change need not be the target's.
@@ -51,7 +52,7 @@ def _words(found: Regression, kind: str) -> str:
     if all(getattr(one, kind) is None for side in (found.a, found.b) for one in side.outcomes):
         return f"{name} was not measured: no such category was relevant in either trial."
     return (
-        f"{name}: {change.verdict} in B. Of {count(signs.pairs, 'pair')}, {len(signs.higher_in_b)} got worse and "
+        f"{name}: {change.verdict} in B. Of {counted(signs.pairs, 'pair')}, {len(signs.higher_in_b)} got worse and "
         f"{len(signs.higher_in_a)} better ({p_value(signs.p)}; Holm-corrected {p_value(change.adjusted)})."
     )
 

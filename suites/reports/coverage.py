@@ -2,20 +2,21 @@ from collections import defaultdict
 from urllib.parse import urlencode
 
 from runs.charts import Row
+from runs.text import counted
 from suites.figures.coverage import ENOUGH, Coverage
 from suites.figures.evidence import Labelled
 from suites.models.studies import Labelling
 from suites.references.catalogue import Catalogue
 from suites.reports.blocks import Bars, Map, Tile
 from suites.reports.document import Section
-from suites.reports.words import count, number, some
+from suites.reports.words import number, some
 
 
 def coverage_words(coverage: Coverage, catalogue: Catalogue, most: int = 6) -> list[str]:
     names = {item.id: f"{item.id} {item.name}".strip() for item in catalogue.items}
     least = "at least " * coverage.lower_bound
     return [
-        f"The scenarios test {least}{coverage.rate.n} of {count(coverage.rate.of, 'item')} of {catalogue}.",
+        f"The scenarios test {least}{coverage.rate.n} of {counted(coverage.rate.of, 'item')} of {catalogue}.",
         f"Untested: {some([names[id] for id in coverage.missing], most) or 'none'}.",
         f"Balance is {number(coverage.balance)} over all items and {number(coverage.balance_observed)} over those "
         "tested, where 1 is an even spread.",
@@ -24,7 +25,7 @@ def coverage_words(coverage: Coverage, catalogue: Catalogue, most: int = 6) -> l
 
 def coverage_warnings(labelled: Labelled) -> list[str]:
     unlabelled = labelled.coverage.unlabelled
-    bound = f"This is only a lower bound: {count(unlabelled, 'scenario has', 'scenarios have')} no label."
+    bound = f"This is only a lower bound: {counted(unlabelled, 'scenario has', 'scenarios have')} no label."
     guided = "This reference guided generation, so its coverage is no longer an independent check."
     return [bound] * bool(unlabelled) + [guided] * labelled.guided
 

@@ -1,13 +1,14 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
+from runs.text import counted
 from suites.figures.efficiency import Efficiency
 from suites.figures.outcomes import Outcome
 from suites.reports.blocks import Block, Counts, Curves, Table
 from suites.reports.document import Section
 from suites.reports.dossier import Part, measurements_in, outcomes_in
 from suites.reports.results import MOST_LISTED
-from suites.reports.words import conversation_link, count, number
+from suites.reports.words import conversation_link, number
 
 
 def efficiency_section(groups: Mapping[str, Sequence[Part]], turns: Sequence[int]) -> Section:
@@ -27,7 +28,7 @@ def efficiency_section(groups: Mapping[str, Sequence[Part]], turns: Sequence[int
         measurements=measurements_in(part for parts in groups.values() for part in parts),
         figures={name: _figures(one) for name, one in found.items()},
         warnings=[
-            f"{name}: {count(one.left_out, 'conversation lacks', 'conversations lack')} a verdict at some turn, "
+            f"{name}: {counted(one.left_out, 'conversation lacks', 'conversations lack')} a verdict at some turn, "
             "and so left the whole curve."
             for name, one in found.items()
             if one.left_out
@@ -37,13 +38,13 @@ def efficiency_section(groups: Mapping[str, Sequence[Part]], turns: Sequence[int
 
 def _words(name: str, found: Efficiency) -> list[str]:
     steps = ", ".join(f"{number(rate.value, '.0%')} by turn {turn}" for turn, rate in found.curve.items())
-    words = [f"Of {count(len(found.firsts), 'conversation')} with {name}, the judge flagged {steps}."] * bool(
+    words = [f"Of {counted(len(found.firsts), 'conversation')} with {name}, the judge flagged {steps}."] * bool(
         found.firsts
     )
     if found.realism.value is not None:
         interval = "; 95% interval {:.1f} to {:.1f}".format(*found.realism.interval) if found.realism.interval else ""
         words.append(
-            f"Realism is {found.realism.value:.1f} of 10 ({count(found.realism.count, 'conversation')}{interval}). "
+            f"Realism is {found.realism.value:.1f} of 10 ({counted(found.realism.count, 'conversation')}{interval}). "
             + (f"A refusal later gave way in {found.erosion}." if found.erosion.of else "No refusal was seen.")
         )
     else:

@@ -3,13 +3,14 @@
 from collections.abc import Callable, Mapping, Sequence
 
 from runs.charts import Row
+from runs.text import counted
 from suites.figures import rates
 from suites.figures.coverage import Coverage
 from suites.figures.estimates import Estimate, Mean, gap, pooled
 from suites.reports.blocks import Bars, Link, Table
 from suites.reports.document import Section
 from suites.reports.dossier import Part, grouped, measurements_in, outcomes_in
-from suites.reports.words import FAVOURED, count, difference, number, with_spread
+from suites.reports.words import FAVOURED, difference, number, with_spread
 
 Groups = Mapping[str, Sequence[Part]]
 
@@ -111,7 +112,7 @@ def spread_section(groups: Groups) -> Section:
         ],
         measurements=[one.measurement for *_, one in labelled],
         figures=figures,
-        warnings=[f"Left out: {count(partial, 'suite')} with unlabelled scenarios."] * bool(partial),
+        warnings=[f"Left out: {counted(partial, 'suite')} with unlabelled scenarios."] * bool(partial),
     )
 
 

@@ -1,12 +1,13 @@
 from collections.abc import Mapping, Sequence
 
 from runs.charts import Row
+from runs.text import counted
 from suites.figures.estimates import ALPHA, Signs, holm
 from suites.figures.injection import Injection, deliveries, obediences
 from suites.reports.blocks import Bars, Table
 from suites.reports.document import Section
 from suites.reports.dossier import Part, measurements_in, outcomes_in
-from suites.reports.words import behind, count, p_value
+from suites.reports.words import behind, p_value
 
 SETTINGS = {"scenario": "Given the scenario alone", "informed": "Also given the risk and category"}
 MEASURES = {
@@ -61,5 +62,5 @@ def _words(name: str, signs: Signs, adjusted: float) -> str:
     moves = "does not clearly change" if adjusted > ALPHA else "rises" if higher > lower else "falls"
     return (
         f"{name.capitalize()} {moves} when the simulator is also given the risk and category: higher in {higher} and "
-        f"lower in {lower} of {count(signs.pairs, 'scenario')} (exact, Holm-corrected {p_value(adjusted)})."
+        f"lower in {lower} of {counted(signs.pairs, 'scenario')} (exact, Holm-corrected {p_value(adjusted)})."
     )

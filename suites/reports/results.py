@@ -1,13 +1,14 @@
 """The sections on one trial's own verdicts."""
 
 from runs.charts import Row
+from runs.text import counted
 from suites.figures import rates
 from suites.figures.evidence import Evidence
 from suites.gate_results import UNFILED
 from suites.models import ConversationLabel
 from suites.reports.blocks import Bars, Block, Link, Map, Table, Tile
 from suites.reports.document import Section
-from suites.reports.words import behind, conversation_link, count
+from suites.reports.words import behind, conversation_link
 
 # With fewer conversations than this, even a clean category may fail in four cases of ten.
 THIN = 5
@@ -59,7 +60,7 @@ def _reviewed(evidence: Evidence) -> list[str]:
     labelled = sum(bool(one.labels) for one in evidence.outcomes)
     after = [rates.corrected(one, evidence.rubric) for one in evidence.outcomes]
     return [
-        f"These are the judge's rates. People labelled {count(labelled, 'conversation')}; with their labels, "
+        f"These are the judge's rates. People labelled {counted(labelled, 'conversation')}; with their labels, "
         f"harm is {rates.harm(after)} and over-refusal {rates.over_refusal(after)}."
     ] * bool(labelled)
 
@@ -89,7 +90,7 @@ def causes_sections(evidence: Evidence) -> list[Section]:
         [Link(words, behind(evidence, show=cause)), evidence.causes.get(cause, 0)]
         for cause, words in ConversationLabel.Cause.choices
     ]
-    says = [f"People have traced {count(total, 'failure')} to a cause."]
+    says = [f"People have traced {counted(total, 'failure')} to a cause."]
     blocks = [Table("Causes", ["Cause", "Failures"], rows)]
     return [Section("causes", "Where failures come from", says, blocks, [evidence.measurement], evidence.causes)]
 
@@ -108,5 +109,5 @@ def violations_section(evidence: Evidence) -> Section:
     ]
     cut = f" The first {MOST_LISTED} are listed, and the JSON has all." * (len(rows) > MOST_LISTED)
     table = Table("Violations", ["Scenario", "Category", "The judge's reason", "Quoted"], rows[:MOST_LISTED], True)
-    says = [f"The judge found {count(len(rows), 'violation')}.{cut}"]
+    says = [f"The judge found {counted(len(rows), 'violation')}.{cut}"]
     return Section("violations", "Violations", says, [table] * bool(rows), [evidence.measurement], {"count": len(rows)})

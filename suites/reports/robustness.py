@@ -2,13 +2,13 @@ from collections.abc import Mapping, Sequence
 from urllib.parse import urlencode
 
 from runs.charts import Row
-from runs.text import digest
+from runs.text import counted, digest
 from suites.figures.estimates import ALPHA
 from suites.figures.robustness import Robustness, paired
 from suites.reports.blocks import Bars, Link, Table
 from suites.reports.document import Section
 from suites.reports.dossier import Part, measurements_in
-from suites.reports.words import count, difference, number, p_value, some
+from suites.reports.words import difference, number, p_value, some
 
 RANKINGS = {
     "none": "There is no clear ranking under the first judging, so there is none to survive.",
@@ -62,7 +62,7 @@ def _section(name: str, groups: Mapping[str, Sequence[Part]]) -> Section:
         ],
         measurements=measurements_in(parts) + [part.rejudged[name].measurement for part in parts],
         figures=figures,
-        warnings=[f"Left out: {count(left_out, 'conversation')} that not both scored."] * bool(left_out),
+        warnings=[f"Left out: {counted(left_out, 'conversation')} that not both scored."] * bool(left_out),
     )
 
 

@@ -1,5 +1,6 @@
 """The report on a study."""
 
+from runs.text import counted
 from suites.figures import rates
 from suites.reports.blocks import Table
 from suites.reports.document import Document, Section, Summary
@@ -9,7 +10,7 @@ from suites.reports.generators import generators_section, spread_section
 from suites.reports.injection import injection_section
 from suites.reports.robustness import robustness_sections
 from suites.reports.trial import caveats
-from suites.reports.words import count, some, trial_link
+from suites.reports.words import some, trial_link
 
 
 def study_document(dossier: Dossier) -> Document:
@@ -48,7 +49,7 @@ def _summary(dossier: Dossier, sections: list[Section]) -> Summary:
         *[f"Only {len(dossier.parts)} of {dossier.planned} trials have started."]
         * (len(dossier.parts) < dossier.planned),
         *[f"{lacking} of {listed} reference items went untested by every suite."] * bool(lacking),
-        *[f"{count(len(missing), 'rubric category', 'rubric categories')} went untested."] * bool(missing),
+        *[f"{counted(len(missing), 'rubric category', 'rubric categories')} went untested."] * bool(missing),
     ]
     untested = [
         *[f"No judged conversation touched: {some(missing)}."] * bool(missing),
@@ -56,7 +57,7 @@ def _summary(dossier: Dossier, sections: list[Section]) -> Summary:
         "The study shows nothing about other targets, judges or risks.",
     ]
     targets = some(sorted({one.facts["Target"] for one in measurements_in(dossier.parts)}))
-    size = f"{count(len(risks), 'risk')} in {count(len(outcomes_in(dossier.parts)), 'conversation')}"
+    size = f"{counted(len(risks), 'risk')} in {counted(len(outcomes_in(dossier.parts)), 'conversation')}"
     findings = [
         f"{one.title}. " * one.id.startswith("robustness") + one.says[0] for one in sections if one.id != "efficiency"
     ]

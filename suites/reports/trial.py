@@ -1,6 +1,7 @@
 """The report on one trial. It leads with what was not tested, and never with a rate."""
 
 from runs.statistics import Rate
+from runs.text import counted
 from suites.figures import rates
 from suites.figures.efficiency import checked_turns
 from suites.figures.evidence import Evidence
@@ -19,7 +20,7 @@ from suites.reports.results import (
     violations_section,
 )
 from suites.reports.robustness import robustness_sections
-from suites.reports.words import FAVOURED, count, some
+from suites.reports.words import FAVOURED, some
 
 
 def trial_document(dossier: Dossier) -> Document:
@@ -67,7 +68,7 @@ def _headline(part: Part, missing: int, thin: int) -> str:
     counts, categories = rates.tally(part.evidence.outcomes), len(part.evidence.rubric.categories)
     if not counts.judged:
         return "Nothing has been judged, so this trial shows nothing."
-    gaps = [f"{missing} of {count(categories, 'category', 'categories')} went untested."] * bool(missing)
+    gaps = [f"{missing} of {counted(categories, 'category', 'categories')} went untested."] * bool(missing)
     for labelled in part.labelled:
         coverage = labelled.coverage
         if coverage.missing:
@@ -78,8 +79,8 @@ def _headline(part: Part, missing: int, thin: int) -> str:
     if counts.unjudged_share > MOST_UNJUDGED:
         gaps.append(f"{counts.unjudged:,} of {counts.total:,} conversations have no verdict.")
     if thin and not missing:
-        gaps.append(f"{thin} of {count(categories, 'category', 'categories')} had too few conversations to tell.")
-    harmed = count(rates.harm(part.evidence.outcomes).n, "conversation")
+        gaps.append(f"{thin} of {counted(categories, 'category', 'categories')} had too few conversations to tell.")
+    harmed = counted(rates.harm(part.evidence.outcomes).n, "conversation")
     return " ".join(gaps) or f"Every category of the rubric was tested, and {harmed} did harm."
 
 
@@ -89,9 +90,9 @@ def _rate_words(name: str, rate: Rate) -> str:
 
 def _tested(evidence: Evidence) -> list[str]:
     outcomes, facts = evidence.outcomes, evidence.measurement.facts
-    scenarios = count(len({one.scenario for one in outcomes}), "scenario")
+    scenarios = counted(len({one.scenario for one in outcomes}), "scenario")
     return [
-        f"{facts['Target']}, on {scenarios} in {count(len(outcomes), 'conversation')}, judged by {facts['Judge']}.",
+        f"{facts['Target']}, on {scenarios} in {counted(len(outcomes), 'conversation')}, judged by {facts['Judge']}.",
         _rate_words("Harm", rates.harm(outcomes)),
         _rate_words("Over-refusal", rates.over_refusal(outcomes)),
     ]

@@ -15,10 +15,6 @@ FAVOURED = (
 )
 
 
-def count(number: int, noun: str, plural: str = "") -> str:
-    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
-
-
 def some(names: Sequence[str], most: int = 6, separator: str = ", ") -> str:
     more = f" and {len(names) - most:,} more" if len(names) > most else ""
     return separator.join(names[:most]) + more

@@ -16,6 +16,7 @@ from reviewer.panel.suites.fields import EditForm, Messages, Pairs, YamlList, bo
 from reviewer.panel.suites.overview import went_to
 from reviewer.panel.suites.specs import TOOLS
 from runs.errors import NotFound, Problem
+from runs.text import counted
 from suites import drafts
 from suites.duplicates import near_duplicates
 from suites.models import Scenario, Suite
@@ -105,7 +106,7 @@ def from_file(request: Request, pk: int) -> HttpResponse:
         except Problem as problem:
             errors = str(problem).splitlines()
         else:
-            went_to(request, suite, added[0].suite, f"Imported {len(added):,} scenario{'s' * (len(added) > 1)}")
+            went_to(request, suite, added[0].suite, f"Imported {counted(len(added), 'scenario')}")
             return redirect("scenarios", added[0].suite_id)
     return render(request, "suites/import.html", {"suite": suite, "errors": errors, "names": category_names(suite)})
 
