@@ -3,10 +3,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, fields
 from typing import Literal, Self
 
-Status = Literal["imported", "unchanged", "failed", "skipped"]
-# A broken or hostile file could otherwise make a report as large as itself.
 from runs.text import counted
 
+Status = Literal["imported", "unchanged", "failed", "skipped"]
+# A broken or hostile file could otherwise make a report as large as itself.
 MAX_LISTED = 50
 
 
