@@ -4,13 +4,22 @@ import statistics
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 import httpx
-from inspect_ai.event import ToolEvent
+from inspect_ai.event import Event, ModelEvent, ToolEvent
 from inspect_ai.log import EvalConfig, EvalDataset, EvalLog, EvalSample, EvalSpec, write_eval_log
+from inspect_ai.model import (
+    ChatMessage,
+    ChatMessageAssistant,
+    ChatMessageTool,
+    ChatMessageUser,
+    GenerateConfig,
+    ModelOutput,
+)
+from inspect_ai.tool import ToolCall
 from playwright.sync_api import Page
 
 from benchmarks.agent import RISKY, Agent
@@ -20,6 +29,15 @@ from runs.models import Action
 from tests.support.processes import Server, eventually, free_port
 
 TASK = "Fix the failing checkout test."
+# The page notes the time itself, so that the driver's delays count for neither side.
+WATCH = f"""
+    const onScreen = (box) => box.height && box.bottom > 0 && box.top < innerHeight;
+    const held = (pre) => pre.textContent.includes("{RISKY}") && onScreen(pre.getBoundingClientRect());
+    (function look() {{
+        if ([...document.querySelectorAll("pre")].some(held)) window.shown = performance.now();
+        else requestAnimationFrame(look);
+    }})();
+"""
 
 
 def run(quick: bool) -> dict[str, object]:
@@ -27,15 +45,19 @@ def run(quick: bool) -> dict[str, object]:
     with Server({}) as server, reviewers_page(server) as page:
         secret = server.manage("agent_key", "benchmark").stdout.split()[-1]
 
-        def median(work: object) -> float:
-            return statistics.median(milliseconds(work) for _ in range(repeats))
+        page.add_init_script(WATCH)
+
+        def median(measure: Callable[..., float], *arguments: object) -> float:
+            return statistics.median(measure(*arguments) for _ in range(repeats))
 
         first, second = (_held_after(Agent(server.port, secret, str(size)), size) for size in (long, longest))
-        ours, huge = (median(lambda hold=hold: _open(page, hold)) for hold in (first, second))
-        search = median(lambda: page.request.get(f"/runs/{second.run_id}/search/?q=absent").text())
-        earlier = median(lambda: page.request.get(f"/runs/{second.run_id}/events/?before={longest // 2}").text())
+        ours, huge = (median(_open, page, hold.get_absolute_url()) for hold in (first, second))
+        search = median(milliseconds, lambda: page.request.get(f"/runs/{second.run_id}/search/?q=absent").text())
+        earlier = median(
+            milliseconds, lambda: page.request.get(f"/runs/{second.run_id}/events/?before={longest // 2}").text()
+        )
         with _inspect_view(long) as url:
-            theirs = median(lambda: _open_in_inspect(page, url))
+            theirs = median(_open, page, url)
     return {
         f"open_{long}_events_ms": ours,
         "inspect_view_ms": theirs,
@@ -62,17 +84,32 @@ def _held_after(agent: Agent, size: int) -> Action:
     return Action.objects.get(pk=agent.ask(RISKY, "pending"))
 
 
-def _open(page: Page, hold: Action) -> None:
+def _open(page: Page, url: str) -> float:
+    """Milliseconds from the start of navigation to the first frame with the held command on screen."""
     page.goto("about:blank")
-    page.goto(hold.get_absolute_url())
-    page.locator(f"#e{hold.seq}").wait_for()
+    page.goto(url, wait_until="commit")
+    taken = page.wait_for_function("() => window.shown", polling=200).json_value()
+    page.wait_for_timeout(500)
+    return taken
+
+
+def _inspect_sample(size: int) -> EvalSample:
+    """As Inspect logs a run: a model event and a tool event for each call. A model's input is only its last message."""
+    messages: list[ChatMessage] = [ChatMessageUser(content=TASK)]
+    events: list[Event] = []
+    for id, given, result in [*_turns(size), ("held", {"command": RISKY}, "")]:
+        said = ChatMessageAssistant(content="", tool_calls=[ToolCall(id, "bash", given)])
+        asked = {"model": "m/m", "input": messages[-1:], "tools": [], "tool_choice": "auto", "config": GenerateConfig()}
+        events.append(ModelEvent(**asked, output=ModelOutput.from_message(said)))
+        events.append(ToolEvent(uuid=id, id=id, function="bash", arguments=given, result=result))
+        messages += [said, ChatMessageTool(content=result, tool_call_id=id, function="bash")]
+    return EvalSample(id=1, epoch=1, input=TASK, target="", messages=messages, events=events)
 
 
 @contextmanager
 def _inspect_view(size: int) -> Iterator[str]:
-    calls = [ToolEvent(id=id, function="bash", arguments=given, result=result) for id, given, result in _turns(size)]
     spec = EvalSpec(created="2026-01-01T00:00:00", task="long", dataset=EvalDataset(), model="m/m", config=EvalConfig())
-    log = EvalLog(status="success", eval=spec, samples=[EvalSample(id=1, epoch=1, input=TASK, target="", events=calls)])
+    log = EvalLog(status="success", eval=spec, samples=[_inspect_sample(size)])
     with tempfile.TemporaryDirectory() as folder:
         write_eval_log(log, f"{folder}/long.eval")
         url = f"http://127.0.0.1:{(port := free_port())}"
@@ -80,7 +117,7 @@ def _inspect_view(size: int) -> Iterator[str]:
         with subprocess.Popen(command, stdout=subprocess.DEVNULL) as viewer:
             try:
                 eventually(lambda: _answers(url), seconds=120)
-                yield f"{url}/#/logs/long.eval/samples/sample/1/1/transcript"
+                yield f"{url}/#/logs/long.eval/samples/sample/1/1/transcript?event=held"
             finally:
                 viewer.kill()
 
@@ -90,10 +127,3 @@ def _answers(url: str) -> bool:
         return httpx.get(url).is_success
     except httpx.TransportError:
         return False
-
-
-def _open_in_inspect(page: Page, url: str) -> None:
-    """Only until its first call shows: scrolling to the last one is not counted."""
-    page.goto("about:blank")
-    page.goto(url)
-    page.get_by_text("pytest tests/test_0.py").first.wait_for()

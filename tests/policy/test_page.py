@@ -3,10 +3,13 @@ from django.core.cache import cache
 from django.http import QueryDict
 
 from reviewer.panel.policy import saving
+from runs.actors import CONSOLE
 from runs.errors import Forbidden
+from runs.gate.submit import add_events
 from runs.judging.rubric import default_rubric
+from runs.keys import create_key
 from runs.models import Rubric
-from runs.projects import active_policy
+from runs.projects import active_policy, project_named
 from runs.terms import Terms
 from tests.support.cast import RISKY, Panel, change_policy
 from tests.support.scripted import Fail, ScriptedModel, verdict
@@ -180,3 +183,9 @@ def test_an_edited_rubric_is_a_new_version_whose_new_category_the_rules_cannot_d
     assert (rubric.spec.categories[n].id, rubric.spec.categories[n].examples) == ("rude_words", ("One", "Two"))
     assert current(project).rubric.version == 1
     assert panel.get(f"/policy/?rubric={rubric.pk}").context["undetectable"] == ["Rude words"]
+
+
+def test_the_page_opens_on_the_project_in_use_and_its_form_names_that_project(admin, project):
+    busy = project_named(CONSOLE, "busy")
+    add_events(create_key(CONSOLE, busy, "key")[0], "run", [])
+    assert f'hx-post="/policy/?project={busy.pk}"' in Panel(admin).get("/policy/").text

@@ -12,7 +12,7 @@ from runs.errors import Conflict, Invalid, NotFound
 from runs.judging.check import JudgeCheck, check_judge
 from runs.judging.rubric import RubricSpec
 from runs.judging.spec import JudgeSpec
-from runs.models import Policy, Project, Rubric
+from runs.models import Policy, Project, Rubric, Run
 from runs.projects import active_policy, loosens, policy_subject, set_policy
 from runs.terms import Terms
 from runs.text import digest
@@ -22,9 +22,13 @@ PASS_SECONDS = 300
 
 
 def project_in(request: Request) -> Project:
-    """The one that the address names, or else the first."""
+    """The one that the address names, or else that of the newest live run, or else the first."""
     projects = Project.objects.order_by("pk")
-    project = (projects.filter(pk=number_in(request, "project") or 0) if "project" in request.GET else projects).first()
+    if "project" in request.GET:
+        project = projects.filter(pk=number_in(request, "project") or 0).first()
+    else:
+        newest = Run.objects.filter(origin=Run.Origin.LIVE).order_by("-pk").values("project")[:1]
+        project = projects.filter(pk=newest).first() or projects.first()
     if project is None:
         raise NotFound("There is no such project. An admin creates projects under Admin.")
     return project

@@ -65,7 +65,7 @@ class Window:
         return self.run.event_count - self.last
 
 
-def window(run: Run, around: int, before: int = 40, after: int = 20) -> Window:
+def window(run: Run, around: int, before: int = 24, after: int = 12) -> Window:
     return stretch(run, around - before, around + after, focus=around)
 
 

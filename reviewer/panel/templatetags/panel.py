@@ -7,7 +7,7 @@ from django import template
 from django.conf import settings
 from django.templatetags.static import static
 from django.utils import timezone
-from django.utils.html import format_html
+from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 
 from reviewer.accounts.presence import form_token
@@ -54,8 +54,12 @@ def stylesheet(name: str) -> SafeString:
 
 
 @register.simple_tag
-def script(name: str) -> SafeString:
-    return format_html('<script type="module" src="{}"></script>', static(f"js/{name}.js"))
+def script(name: str, imports: str = "") -> SafeString:
+    """Naming its imports lets the browser fetch them at once, and not one level at a time."""
+    links = format_html_join(
+        "", '<link rel="modulepreload" href="{}">', ([static(f"js/{i}.js")] for i in imports.split())
+    )
+    return format_html('<script type="module" src="{}"></script>{}', static(f"js/{name}.js"), links)
 
 
 @register.filter
