@@ -163,6 +163,13 @@ def test_a_wrong_key_is_refused_at_once_with_the_cause(desk):
     assert "401" in refusal.message
 
 
+def test_the_readmes_example_waits_for_a_reviewer(desk, capsys):
+    guarded = in_background(example, "README.md")
+    desk.decide(desk.held(), "resume")
+    guarded.result()
+    assert "pretended to run: git push --force origin main" in capsys.readouterr().out
+
+
 def test_the_documented_examples_run(desk, capsys):
     guarded = in_background(example, "docs/integrations/python.md")
     desk.decide(desk.held(), "deny", "Not today.")

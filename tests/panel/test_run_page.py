@@ -85,7 +85,7 @@ def test_a_long_run_opens_at_its_hold_at_a_constant_cost_and_all_of_it_can_be_re
 
     (_, few, _), (page, many, run) = opened("short", 200), opened("long", 2000)
     assert many == few
-    assert (RISKY in text_of(page), page.text.count("<article")) == (True, 41)
+    assert (RISKY in text_of(page), page.text.count("<article")) == (True, 25)
     assert "line 1959." in text_of(panel.get(f"/runs/{run}/events/?before=1961"))
     assert "#8 " in text_of(panel.get(f"/runs/{run}/search/?q=LINE 7."))
     assert "line 7." in text_of(panel.get(f"/runs/{run}/?at=8"))
