@@ -5,7 +5,7 @@ from dataclasses import asdict
 from functools import partial
 
 from runs.judging.case import Case, Judgement
-from runs.models import Action, Event, Job, Rubric, Verdict
+from runs.models import Action, Event, Job, Rubric, Verdict, rows
 from runs.recording.subagents import subagents_of
 from runs.terms import Terms
 from runs.text import short, storable
@@ -14,8 +14,9 @@ from runs.transcript import Entry, Kind
 
 def case_of(action: Action) -> Case:
     def history(agents: Collection[str], kinds: Collection[Kind]) -> list[Entry]:
-        events = Event.objects.filter(run_id=action.run_id, seq__lt=action.seq, agent__in=agents, kind__in=kinds)
-        return [event.entry for event in events.order_by("seq")]
+        chosen = f"run_id = %s AND seq < %s AND agent IN {rows.marks(agents)} AND kind IN {rows.marks(kinds)}"
+        events = rows.select(Event, f"{chosen} ORDER BY seq", action.run_id, action.seq, *agents, *kinds)
+        return [event.entry for event in events]
 
     subagents = partial(subagents_of, action.run_id)
     return Case(action.tool, action.arguments, action.cwd, action.agent, action.seq, history, subagents)

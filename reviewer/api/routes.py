@@ -15,6 +15,7 @@ from reviewer.api.schemas import ActionIn, AddedOut, AnswerOut, ErrorOut, Events
 from runs.errors import NotFound
 from runs.gate import submit as gate
 from runs.gate.answer import answer
+from runs.jobs.pace import pace
 from runs.keys import find_key
 from runs.models import Action, AgentKey
 from runs.projects import active_policy
@@ -64,6 +65,7 @@ def gives(schema: type) -> dict[Any, type]:
 
 @api.post("/actions", response=gives(AnswerOut), summary="Ask before an action")
 def submit(request: AgentRequest, body: ActionIn) -> JsonResponse:
+    pace.note_action()
     entries, subagents = body.read()
     asked = gate.Request(
         body.request_id,

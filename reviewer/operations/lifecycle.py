@@ -17,6 +17,8 @@ logger = logging.getLogger(__name__)
 @contextmanager
 def service(stop: Callable[[], object]) -> Iterator[None]:
     """SIGTERM or Ctrl-C calls `stop`. The process ends with the block."""
+    # Each query gives up the interpreter's lock. Behind a busy thread, getting it back would take 5 ms by default.
+    sys.setswitchinterval(0.001)
     log_uncaught()
     on_signal(stop)
     try:

@@ -3,7 +3,7 @@
 from django.utils import timezone
 
 from runs.announce import announce
-from runs.models import Action, Run
+from runs.models import Action, Run, rows
 from runs.terms import Terms
 
 RELEASE_BATCH = 50
@@ -20,7 +20,7 @@ def hold_or_clear(action: Action, terms: Terms) -> None:
 
 def settle(run: Run, action: Action, status: str) -> None:
     action.status, action.settled_at, action.expires_at = status, timezone.now(), None
-    action.save(update_fields=["status", "settled_at", "expires_at", "message"])
+    rows.save(action, "status", "settled_at", "expires_at", "message")
     run.unsettled_count -= 1
     announce(f"action:{action.pk}")
 
@@ -60,7 +60,8 @@ def overdue(action: Action) -> bool:
 
 
 def _release_batch(run: Run) -> bool:
-    head = run.actions.unsettled().order_by("number").only("run", "status", "expires_at", "message")[:RELEASE_BATCH]
+    first = "run_id = %s AND expires_at IS NOT NULL ORDER BY number LIMIT %s"
+    head = rows.select(Action, first, run.pk, RELEASE_BATCH, only=("run_id", "status", "expires_at", "message"))
     for action in head:
         # One that is overdue is left for the sweeper to expire.
         if action.status != Action.Status.QUEUED or overdue(action):

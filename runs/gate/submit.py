@@ -69,10 +69,12 @@ def add_events(key: AgentKey, run_name: str, entries: Sequence[Entry], subagents
 
 
 def own_action(key: AgentKey, action_id: UUID) -> Action:
-    action = Action.objects.select_related("run").filter(pk=action_id, run__owner=key.lineage).first()
-    if action is None or action.status == Action.Status.UNGATED:
-        raise NotFound("This key has no action with that id.")
-    return action
+    # The run is read last, so an abort between the two reads is seen.
+    for action in rows.select(Action, "id = %s AND status <> 'ungated'", action_id):
+        for run in rows.select(Run, "id = %s AND owner = %s", action.run_id, key.lineage):
+            action.run = run
+            return action
+    raise NotFound("This key has no action with that id.")
 
 
 def withdraw(key: AgentKey, action_id: UUID) -> Action:

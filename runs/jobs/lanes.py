@@ -14,6 +14,7 @@ from runs import queues
 from runs.database import release_connection
 from runs.errors import Problem
 from runs.jobs.control import FINISH, Item, changed, free_lapsed, lock
+from runs.jobs.pace import pace
 from runs.leases import lease_end, renewing
 from runs.models import Job, JobItem
 from runs.text import storable
@@ -27,7 +28,10 @@ logger = logging.getLogger(__name__)
 def take_turn(job_id: int) -> None:
     job = Job.objects.filter(pk=job_id, local=False).first()
     end = time.monotonic() + TURN_SECONDS
-    while job and _step(job):
+    while job:
+        with pace.giving_way():
+            if not _step(job):
+                return
         if time.monotonic() > end:
             queues.send("bulk", "lane", job_id)
             return

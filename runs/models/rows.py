@@ -6,6 +6,7 @@ Conditions are written in the code and values are always parameters. Everything 
 from collections.abc import Collection, Sequence
 from functools import cache
 from typing import Any, TypeVar
+from uuid import UUID
 
 from django.db import DEFAULT_DB_ALIAS, connections
 from django.db.models import Field, Model
@@ -22,12 +23,13 @@ def marks(values: Collection[object]) -> str:
 
 
 def select(model: type[M], condition: str, *values: object, only: tuple[str, ...] = (), lock: bool = False) -> list[M]:
+    """An order and a limit may follow the condition."""
     database = connections[DEFAULT_DB_ALIAS]
     names, columns, conversions = _reading(model, only)
     # On SQLite a transaction is already the only writer.
     locking = " FOR NO KEY UPDATE" if lock and database.vendor == "postgresql" else ""
     with database.cursor() as cursor:
-        cursor.execute(f"SELECT {columns} FROM {model._meta.db_table} WHERE {condition}{locking}", values)  # type: ignore[arg-type]
+        cursor.execute(f"SELECT {columns} FROM {model._meta.db_table} WHERE {condition}{locking}", _bound(values))
         found = [list(row) for row in cursor.fetchall()]
     for row in found:
         for index, convert, column in conversions:
@@ -49,13 +51,30 @@ def insert(rows: Sequence[Model]) -> None:
             row._state.adding, row._state.db = False, DEFAULT_DB_ALIAS
 
 
-def update(model: type[Model], ids: Collection[int], **changes: object) -> None:
+def update(model: type[Model], ids: Collection[int | UUID], **changes: object) -> None:
+    update_where(model, f"id IN {marks(ids)}", *ids, **changes)
+
+
+def save(row: Model, *names: str) -> None:
+    """A stored row's named fields, or all of them."""
+    names = names or tuple(field.attname for field in _written(type(row)))
+    update(type(row), [row.pk], **{name: getattr(row, name) for name in names})
+
+
+def update_where(model: type[Model], condition: str, *values: object, **changes: object) -> int:
+    """Returns how many rows met the condition."""
     database = connections[DEFAULT_DB_ALIAS]
     fields = [field for field in _written(model) if field.attname in changes]
     settings = ", ".join(f'"{field.column}" = %s' for field in fields)
-    values = [field.get_db_prep_save(changes[field.attname], database) for field in fields]
+    new = [field.get_db_prep_save(changes[field.attname], database) for field in fields]
     with database.cursor() as cursor:
-        cursor.execute(f"UPDATE {model._meta.db_table} SET {settings} WHERE id IN {marks(ids)}", [*values, *ids])
+        cursor.execute(f"UPDATE {model._meta.db_table} SET {settings} WHERE {condition}", new + _bound(values))
+        return cursor.rowcount
+
+
+def _bound(values: Sequence[object]) -> list[Any]:
+    """SQLite stores a UUID as its hex digits, and PostgreSQL reads that form too."""
+    return [value.hex if isinstance(value, UUID) else value for value in values]
 
 
 @cache

@@ -114,7 +114,7 @@ class OpenCalls:
         call.pk, call.seq, call.at, call.stage = made.pk, made.seq, made.at, made.stage
         call.call_id = call.call_id or made.call_id
         self.by_id[call.call_id].append(call)
-        call.save(force_update=True)
+        rows.save(call)
         return True
 
     def close(self, result: Event) -> None:

@@ -1,7 +1,7 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
-from runs.models import Agent, Run
+from runs.models import Agent, Run, rows
 from runs.text import short
 from runs.transcript import ROOT, Subagent
 
@@ -31,7 +31,7 @@ def declare(run: Run, subagents: Iterable[Subagent]) -> None:
 
 def subagents_of(run_id: int) -> dict[str, Subagent]:
     """Every chain of parents ends at the root, whatever the sender claimed."""
-    tree = {agent.name: agent.subagent for agent in Agent.objects.filter(run_id=run_id).order_by("pk")}
+    tree = {agent.name: agent.subagent for agent in rows.select(Agent, "run_id = %s ORDER BY id", run_id)}
     rooted = {ROOT}
     for name in tree:
         path: set[str] = set()
