@@ -44,13 +44,17 @@ def _renew_forever() -> None:
     while True:
         time.sleep(RENEW_SECONDS)
         current = _held.copy()
-        try:
-            # Most work ends before its lease needs renewing.
-            for token in current.keys() & earlier.keys():
-                for rows in current[token]:
-                    rows.update(lease_until=lease_end())
-        except Error as error:
-            logger.warning("Could not renew leases: %s", type(error).__name__)
-        finally:
-            release_connection()
+        # Most work ends before its lease needs renewing.
+        if due := [rows for token in current.keys() & earlier.keys() for rows in current[token]]:
+            _renew(due)
         earlier = current
+
+
+def _renew(due: list[QuerySet[Any]]) -> None:
+    try:
+        for rows in due:
+            rows.update(lease_until=lease_end())
+    except Error as error:
+        logger.warning("Could not renew leases: %s", type(error).__name__)
+    finally:
+        release_connection()
