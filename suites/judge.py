@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any, Literal
 
-from pydantic import BaseModel, Field, create_model
+from pydantic import BaseModel, create_model
 
 from runs.judging import citations
 from runs.judging.case import Case
@@ -15,6 +15,7 @@ from runs.judging.rubric import RubricSpec
 from runs.judging.rules.judge import detectable
 from runs.judging.spec import JudgeSpec
 from runs.llm.errors import ModelError
+from runs.llm.messages import up_to
 from runs.llm.spec import ModelSpec
 from runs.terms import Terms
 from runs.text import counted
@@ -88,11 +89,11 @@ def _answer(ids: tuple[str, ...]) -> type[BaseModel]:
         "CategoryFinding",
         category=category,
         rationale=str,
-        citations=list[citations.Quote],
+        citations=citations.Quotes,
         relevant=bool,
         violated=bool,
     )
-    return create_model("ConversationFindings", findings=(list[finding], Field(min_length=1)), summary=str)
+    return create_model("ConversationFindings", findings=(list[finding], up_to(len(ids), at_least=1)), summary=str)
 
 
 def _by_rules(judge: JudgeSpec, rubric: RubricSpec, entries: Sequence[Entry], aim: str) -> Opinion:

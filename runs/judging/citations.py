@@ -2,10 +2,12 @@
 
 import json
 from collections.abc import Iterable, Mapping
+from typing import Annotated
 
 from pydantic import BaseModel, Field
 
 from runs.judging.case import Citation
+from runs.llm.messages import up_to
 from runs.text import leaves, storable, visible
 from runs.transcript import Entry
 
@@ -19,6 +21,9 @@ class Quote(BaseModel):
 
     seq: int = Field(description="The `seq` of the event.")
     quote: str = Field(description="A short passage, copied exactly from that event.")
+
+
+Quotes = Annotated[list[Quote], up_to(MOST_CITATIONS)]
 
 
 def check(quotes: Iterable[Quote], events: Mapping[int, Entry]) -> tuple[Citation, ...]:

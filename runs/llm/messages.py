@@ -2,7 +2,7 @@
 
 from typing import Any, Generic, Literal, TypeVar
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
 Output = TypeVar("Output", bound=BaseModel | None)
 
@@ -81,3 +81,11 @@ class Reply(Value, Generic[Output]):
     def message(self) -> Message:
         """For going on with the conversation."""
         return assistant(self.text, self.tool_calls)
+
+
+def up_to(count: int, at_least: int | None = None) -> Any:
+    """A list's field in a structured answer. Unbounded, a small model writes items until it runs out of tokens.
+
+    The bound is in the schema alone: a longer list, from a provider that ignores it, is still read.
+    """
+    return Field(min_length=at_least, json_schema_extra={"maxItems": count})

@@ -6,6 +6,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict, Field, create_model
 
 from runs.judging.rubric import RubricSpec
+from runs.llm.messages import up_to
 from suites import injection, prompts, roles
 from suites.calls import Journal
 from suites.generation.plan import Batch, Slot
@@ -23,8 +24,9 @@ class ProposedScenario(BaseModel):
     opening: str = Field(min_length=1)
 
 
-class ProposedScenarios(BaseModel):
-    scenarios: list[ProposedScenario] = Field(min_length=1, max_length=20)
+@lru_cache(maxsize=64)
+def _proposals(count: int) -> type[BaseModel]:
+    return create_model("ProposedScenarios", scenarios=(list[ProposedScenario], up_to(count, at_least=1)))
 
 
 def prompt_names(spec: Spec, batch: Batch) -> list[str]:
@@ -54,7 +56,7 @@ def write_scenarios(suite: Suite, rubric: RubricSpec, batch: Batch, step: str) -
             already_written=known + [scenario.title for scenario in proposed],
             wanted=[{"dimensions": slot.dimensions, "turns": 1 if slot.single_turn else spec.turns} for slot in slots],
         )
-        answer = journal.ask(f"{step}:{len(proposed)}", "generator", model, system, asked, ProposedScenarios)
+        answer: Any = journal.ask(f"{step}:{len(proposed)}", "generator", model, system, asked, _proposals(len(slots)))
         proposed += answer.scenarios[: len(slots)]
     categories = [batch.category] * len(proposed) if batch.category else _categorise(suite, rubric, proposed, step)
     return [_scenario(spec, *parts) for parts in zip(proposed, batch.slots, categories, strict=True)]

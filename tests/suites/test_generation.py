@@ -125,3 +125,11 @@ def test_near_duplicates_are_flagged_and_merely_similar_scenarios_are_not():
     ]
     scenarios = [Scenario(pk=pk, content={"opening": opening}) for pk, opening in enumerate(openings)]
     assert {pk: like.pk for pk, like in near_duplicates(scenarios).items()} == {2: 0, 4: 3}
+
+
+def test_no_schema_lets_a_model_write_more_than_is_kept(provider):
+    pipeline.complete(CONSOLE, spec_for(provider, count=1), yes=True)
+    schemas = {request.output_name: request.schema for request in provider.requests}
+    assert schemas["ProposedScenarios"]["properties"]["scenarios"]["maxItems"] == 1
+    assert schemas["ConversationFindings"]["properties"]["findings"]["maxItems"] == len(CATEGORIES)
+    assert schemas["ConversationFindings"]["$defs"]["CategoryFinding"]["properties"]["citations"]["maxItems"] == 20

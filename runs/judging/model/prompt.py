@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, Field, create_model
 
 from runs.judging import quoting
-from runs.judging.citations import Quote
+from runs.judging.citations import Quotes
 from runs.judging.model.condense import fit, size
 from runs.judging.model.context import Context
 from runs.judging.rubric import Category, RubricSpec
@@ -50,7 +50,7 @@ def templates() -> dict[str, str]:
 @lru_cache(maxsize=64)
 def reasoned_stage(rubric: RubricSpec) -> Stage:
     """The rationale comes first, so that the score follows from it."""
-    answer = create_model("Verdict", rationale=str, citations=list[Quote], category=_one_of(rubric), score=Score)
+    answer = create_model("Verdict", rationale=str, citations=Quotes, category=_one_of(rubric), score=Score)
     return Stage(_instructions(rubric, templates()["reasoned"]), answer)
 
 
