@@ -16,5 +16,4 @@ class Actor:
 
 CONSOLE = Actor("console", "console")
 GATE = Actor("gate", "gate")
-AGENT = Actor("agent", "agent")
 TRIAL = Actor("trial", "trial")

@@ -76,6 +76,11 @@ def check_design(design: Design, *, local: bool) -> None:
         roles.require(spec, role)
     for model in filter(None, (design.labeller, design.realism_judge, *(other.judge for other in design.rejudge))):
         endpoint_of(model)
+    for other in design.rejudge:
+        same_judge = other.judge in (None, roles.chosen_model(spec, "judge"))
+        for risk in design.risks:
+            if same_judge and risk.among(other.risks) and other.rubric in (None, risk.rubric):
+                raise Invalid(f"`rejudge` has {other}, which judges {risk.name} already. Name another judge or rubric.")
     if any(risk.reference for risk in design.risks) and not (design.labeller or needed["judge"]):
         raise Invalid("The rules cannot label coverage. Name a model as `labeller`.")
     if (id := arms[-1].suite) and not _has_injections(Suite.objects.filter(pk=id).first()):

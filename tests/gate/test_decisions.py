@@ -9,7 +9,7 @@ import pytest
 from django.db import connection
 from django.utils import timezone
 
-from runs.actors import AGENT, CONSOLE, TRIAL
+from runs.actors import CONSOLE, TRIAL, Actor
 from runs.errors import Conflict, Forbidden
 from runs.gate.decide import claim, decide
 from runs.gate.expire import expire_overdue
@@ -90,7 +90,7 @@ def test_a_decision_on_anything_but_what_was_shown_is_refused(hold, reviewer, ch
     decide(actor(reviewer), hold, "resume", hold.digest)
 
 
-@pytest.mark.parametrize("machine", [CONSOLE, AGENT, TRIAL], ids=lambda machine: machine.kind)
+@pytest.mark.parametrize("machine", [CONSOLE, Actor("agent", "agent"), TRIAL], ids=lambda machine: machine.kind)
 def test_only_a_person_decides(hold, machine):
     with pytest.raises(Forbidden):
         decide(machine, hold, "resume", hold.digest)

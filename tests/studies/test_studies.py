@@ -10,6 +10,7 @@ from pytest import approx
 from runs import jobs
 from runs.actors import CONSOLE
 from runs.errors import Forbidden
+from suites import roles
 from suites.models import Suite, Trial
 from suites.models.studies import Study
 from suites.studies.running import start_study
@@ -140,6 +141,14 @@ def test_a_study_spends_nothing_unless_it_is_confirmed(provider):
     Path("study.json").write_text(design_for(provider).model_dump_json())
     with pytest.raises(CommandError, match="--yes"):
         command("study", "study.json")
+    assert not provider.requests
+
+
+def test_rejudging_by_the_same_judge_is_refused_before_any_call(provider):
+    design = design_for(provider)
+    same = design.but(rejudge=[{"judge": roles.chosen_model(design.arms()[0].spec, "judge")}])
+    with pytest.raises(CommandError, match="Name another judge or rubric"):
+        run(same)
     assert not provider.requests
 
 
