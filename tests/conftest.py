@@ -13,6 +13,13 @@ from tests.support.needs import missing
 pytest_plugins = ["tests.support.cast", "tests.support.live", "tests.support.browser"]
 
 
+@pytest.hookimpl(trylast=True)
+def pytest_collection_modifyitems(items):
+    """Files with a browser take longest. Started last, one of them would keep the run waiting on a single core."""
+    slow = {item.path for item in items if "browser" in item.fixturenames}
+    items.sort(key=lambda item: item.path not in slow)
+
+
 @pytest.fixture(scope="session")
 def django_db_setup(django_test_environment, django_db_blocker):
     """As pytest-django's, but also for tests that reach the database only through a real server."""
