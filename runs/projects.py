@@ -106,3 +106,7 @@ def policy_by_id(id: uuid.UUID | None) -> Policy:
 
 def active_policy(project: Project) -> Policy:
     return policy_by_id(project.policy_id)
+
+
+def any_model_judge() -> bool:
+    return any(active_policy(project).terms.judge.model for project in Project.objects.all())

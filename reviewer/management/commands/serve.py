@@ -17,7 +17,7 @@ from runs.errors import Problem
 from runs.llm.calls import warm
 from runs.management.base import PausegateCommand
 from runs.models import Project
-from runs.projects import active_policy, project_named
+from runs.projects import any_model_judge, project_named
 from runs.queues import APPS
 
 BACKLOG = 8192
@@ -56,7 +56,7 @@ class Command(PausegateCommand):
         _allow_many_connections()
         if not Project.objects.exists() and not options["demo"]:
             project_named(CONSOLE)
-        if any(active_policy(project).terms.judge.model for project in Project.objects.all()):
+        if any_model_judge():
             threading.Thread(target=warm, daemon=True).start()
         config = uvicorn.Config(
             Observed(application, process=f"{socket.gethostname()}:{port}"),

@@ -9,6 +9,7 @@ from reviewer.operations.lifecycle import check_alive, hurry_on_signal, service
 from runs.errors import Problem
 from runs.llm.calls import warm
 from runs.management.base import PausegateCommand
+from runs.projects import any_model_judge
 from runs.queues import APPS
 
 
@@ -23,7 +24,8 @@ class Command(PausegateCommand):
             raise Problem("A separate worker needs REDIS_URL. Without Redis, `serve` runs the workers itself.")
         stop = threading.Event()
         queues = [options["queue"]] if options["queue"] else list(APPS)
-        warm()
+        if any_model_judge():
+            warm()
         with service(stop.set), workers(queues) as threads:
             self.stdout.write(f"Working on: {', '.join(queues)}.")
             self.stdout.flush()
