@@ -1,3 +1,4 @@
+import gc
 import os
 import socket
 from pathlib import Path
@@ -11,6 +12,8 @@ from django.test.utils import setup_databases, teardown_databases
 from tests.support.needs import missing
 
 pytest_plugins = ["tests.support.cast", "tests.support.live", "tests.support.browser"]
+# With every framework imported, a collection walks millions of objects.
+gc.set_threshold(50_000)
 
 
 @pytest.hookimpl(trylast=True)
