@@ -8,7 +8,6 @@ from contextlib import contextmanager
 from datetime import datetime, timedelta
 from typing import Any
 
-from django.db import Error
 from django.db.models import QuerySet
 from django.utils import timezone
 
@@ -46,7 +45,10 @@ def _renew_forever() -> None:
         current = _held.copy()
         # Most work ends before its lease needs renewing.
         if due := [rows for token in current.keys() & earlier.keys() for rows in current[token]]:
-            _renew(due)
+            try:
+                _renew(due)
+            except Exception as error:  # If this thread ended, every later lease of the process would lapse.
+                logger.warning("Could not renew leases: %s", type(error).__name__)
         earlier = current
 
 
@@ -54,7 +56,5 @@ def _renew(due: list[QuerySet[Any]]) -> None:
     try:
         for rows in due:
             rows.update(lease_until=lease_end())
-    except Error as error:
-        logger.warning("Could not renew leases: %s", type(error).__name__)
     finally:
         release_connection()
